@@ -27,4 +27,13 @@ impl Delivered {
             .wrapping_add(start.wrapping_mul(value + 1) ^ end);
         self.latest = end;
     }
+
+    /// Together with what another run delivered.
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            matches: self.matches + other.matches,
+            digest: self.digest.wrapping_add(other.digest),
+            latest: self.latest.max(other.latest),
+        }
+    }
 }

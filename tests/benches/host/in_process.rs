@@ -2,6 +2,8 @@
 
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
+use std::sync::Barrier;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use stats_alloc::Region;
@@ -9,15 +11,15 @@ use stats_alloc::Region;
 use crate::engine::Delivered;
 use crate::figures::{Figures, Row};
 use crate::stream::{self, Stream};
-use crate::workloads::{BY_HAND, CEDRO, TWO_THREADS, Workload};
+use crate::workloads::{BY_HAND, CEDRO, HALVES, TWO_THREADS, Workload};
 use crate::{ALLOCATOR, Options, Result, process};
 
 /// Every round goes through all workloads, so that a slow spell of the machine favours none.
 pub fn measure(options: &Options, figures: &mut Figures) -> Result<()> {
     let mut runs = Vec::new();
     for &workload in &options.workloads {
-        let engines = [BY_HAND, CEDRO, TWO_THREADS];
-        let engines = &engines[..2 + usize::from(workload.is_main())];
+        let engines = [BY_HAND, CEDRO, TWO_THREADS, HALVES];
+        let engines = &engines[..if workload.is_main() { 4 } else { 2 }];
         let size = affordable(workload, options.size);
         runs.extend(
             engines
@@ -31,7 +33,10 @@ pub fn measure(options: &Options, figures: &mut Figures) -> Result<()> {
         answers.clear();
         let mut by_hand = Delivered::default();
         for (workload, size, engine, best) in &mut runs {
-            let (events, nanos, delivered) = time(*workload, engine, *size);
+            let (events, nanos, delivered) = match *engine {
+                HALVES => time_halves(*workload, *size),
+                _ => time(*workload, engine, *size),
+            };
             if *engine == BY_HAND {
                 by_hand = delivered;
             } else if delivered != by_hand {
@@ -51,7 +56,7 @@ pub fn measure(options: &Options, figures: &mut Figures) -> Result<()> {
             nanos,
             ..Row::default()
         };
-        if workload.is_compared() {
+        if workload.is_compared() && engine != HALVES {
             let mut command = process::metered()?;
             command.arg(std::env::current_exe()?);
             command.args(["--drive", engine, workload.name, &events.to_string()]);
@@ -101,6 +106,31 @@ fn time(workload: Workload, engine: &str, size: usize) -> (usize, f64, Delivered
     }
     let nanos = spent.as_secs_f64() * 1e9 / events as f64;
     (events, nanos, delivered.expect("there is a last batch"))
+}
+
+/// What the machine gives two threads at best: two replays side by side, each with the events of
+/// half the keys. The events are split before the clock starts, and the matches are never merged.
+fn time_halves(workload: Workload, size: usize) -> (usize, f64, Delivered) {
+    let (stream, both_ready) = (workload.stream(), Barrier::new(2));
+    let run = |half| {
+        let batch = stream.batch(stream.events(size).filter(|event| event.key % 2 == half));
+        let mut engine = workload.start(CEDRO);
+        both_ready.wait();
+        let began = Instant::now();
+        engine.feed(black_box(&batch));
+        let delivered = engine.finish();
+        let ended = Instant::now();
+        // Freeing the events would disturb the other half.
+        both_ready.wait();
+        (batch.events.len(), began, ended, delivered)
+    };
+    let (even, odd) = thread::scope(|scope| {
+        let odd = scope.spawn(|| run(1));
+        (run(0), odd.join().expect("the other half does not panic"))
+    });
+    let (events, spent) = (even.0 + odd.0, even.2.max(odd.2) - even.1.min(odd.1));
+    let nanos = spent.as_secs_f64() * 1e9 / events as f64;
+    (events, nanos, even.3.plus(odd.3))
 }
 
 /// During the second half of the stream.

@@ -3,7 +3,7 @@
 use crate::figures::{Figures, Row, rounded};
 use crate::files::JSON_LINES;
 use crate::peers::{PEERS, SIDDHI};
-use crate::workloads::{BY_HAND, CEDRO, TWO_THREADS};
+use crate::workloads::{BY_HAND, CEDRO, HALVES, TWO_THREADS};
 
 #[derive(Clone, Copy)]
 enum Bound {
@@ -52,6 +52,13 @@ fn line<'a>(
     };
     let (bound, shown) = (bound.text(), shown.join(", "));
     format!("| {what} | {bound} | {shown} | {verdict} |\n")
+}
+
+/// A ratio that has no target, and shows what the machine allows.
+fn control<'a>(what: &str, cases: impl IntoIterator<Item = (&'a str, Option<f64>)>) -> String {
+    let show = |(case, value): (_, Option<_>)| Some(format!("{case} {}", rounded(value?)));
+    let shown: Vec<_> = cases.into_iter().filter_map(show).collect();
+    format!("| {what} | | {} | |\n", shown.join(", "))
 }
 
 pub fn table(figures: &Figures) -> String {
@@ -112,6 +119,10 @@ pub fn table(figures: &Figures) -> String {
             "rate on two threads over that on one",
             Bound::AtLeast(1.6),
             main.map(|w| (w, ratio(cedro(w), figures.nanos(w, TWO_THREADS)))),
+        ),
+        control(
+            "its ceiling here: rate of two separate halves of the keys over that on one thread",
+            main.map(|w| (w, ratio(cedro(w), figures.nanos(w, HALVES)))),
         ),
         line(
             "rate of kernel messages on the real clock over actix's",

@@ -7,6 +7,7 @@ use crate::stream::Stream;
 
 pub const CEDRO: &str = "Cedro";
 pub const TWO_THREADS: &str = "Cedro, two threads";
+pub const HALVES: &str = "Cedro, two separate halves";
 pub const BY_HAND: &str = "hand-written Rust";
 
 /// Windows are in seconds.
