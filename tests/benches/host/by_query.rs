@@ -129,13 +129,17 @@ impl Engine for Driver<Replay> {
 /// Only the keyed stream runs on threads.
 impl Engine for Driver<Shards> {
     fn feed(&mut self, batch: &Batch) {
-        let (keyed, sink) = (self.keyed, &mut self.sink);
-        let events = batch.events.iter().map(move |event| {
-            let input = keyed[usize::from(event.kind)];
+        // Looked up, since a branch on an event's type cannot be predicted.
+        let ways = self.keyed.map(|input| {
             let first = usize::from(input.is_some_and(|input| input.swapped));
+            (input.map(|it| it.index), first)
+        });
+        let sink = &mut self.sink;
+        let events = batch.events.iter().map(move |event| {
+            let (input, first) = ways[usize::from(event.kind)];
             let value = move |slot| Datum::Int([event.key, event.value][(slot ^ first) & 1]);
             let time = Instant::from_micros(event.micros);
-            (input.map(|it| it.index), time, (0..2).map(value))
+            (input, time, (0..2).map(value))
         });
         let left_out = self.runner.share::<Infallible>(
             |share| {
