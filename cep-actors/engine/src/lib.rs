@@ -39,6 +39,7 @@ mod program;
 mod replay;
 mod snapshot;
 mod storage;
+mod text_index;
 mod threads;
 mod typed;
 mod values;

@@ -1,14 +1,14 @@
 //! A graph's storage on a host: vectors that grow to the most they have had to hold.
 
 use std::fmt::{self, Write};
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use cedro_clauses::plan::Features;
 use cedro_clauses::{ObjectState, Storage, Texts, Value, digest, spelled_number};
 use foldhash::fast::{FixedState, RandomState};
-use hashbrown::HashTable;
 
 use crate::functions::Functions;
+use crate::text_index::Index;
 
 pub(crate) struct Heap;
 
@@ -35,8 +35,7 @@ const LARGEST_SPARE_BUFFER: usize = 1024;
 
 pub(crate) struct HeapTexts {
     entries: Vec<Entry>,
-    /// Each text's number and hash, so that growing reads no entry.
-    index: HashTable<(u32, u32)>,
+    index: Index,
     spare: Vec<u32>,
     hasher: FixedState,
     /// How many more texts and bytes may be added before the next sweep.
@@ -47,15 +46,25 @@ pub(crate) struct HeapTexts {
 #[derive(Default)]
 struct Entry {
     text: Text,
-    number: Value<u32>,
-    hash: u32,
-    digest: u64,
+    /// What `spelling` says.
+    bits: u64,
+    spelling: Spelling,
     holders: u32,
+}
+
+/// A text that spells a number is seldom hashed as text, so the two share a place in the entry.
+#[derive(Clone, Copy, Default)]
+enum Spelling {
+    /// No number. The bits are the digest.
+    #[default]
+    Word,
+    Int,
+    Float,
 }
 
 /// Most texts are short. Those lie in their entry, which saves an allocation and a cache miss.
 enum Text {
-    Short(heapless::String<23, u8>),
+    Short(heapless::String<30, u8>),
     Long(String),
 }
 
@@ -91,10 +100,28 @@ impl Text {
     }
 }
 
-/// The table takes the place from the low bits and a tag from the high ones.
 #[inline]
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
+fn hash(hasher: &FixedState, text: &str) -> u32 {
+    let mut hasher = hasher.build_hasher();
+    hasher.write(text.as_bytes());
+    hasher.finish() as u32
+}
+
+/// As `==`, without a call for short texts: their first and last bytes cover them.
+#[inline(always)]
+fn same(a: &str, b: &str) -> bool {
+    #[inline(always)]
+    fn ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    a.len() == b.len()
+        && match a.len() {
+            2..=4 => ends::<2>(a, b),
+            5..=7 => ends::<4>(a, b),
+            8..=16 => ends::<8>(a, b),
+            _ => a == b,
+        }
 }
 
 impl HeapTexts {
@@ -104,28 +131,55 @@ impl HeapTexts {
             .iter()
             .map(|entry| entry.text.allocated())
             .sum();
-        texts + self.entries.capacity() * size_of::<Entry>() + self.index.allocation_size()
+        texts + self.entries.capacity() * size_of::<Entry>() + self.index.bytes()
     }
 
-    fn add(&mut self, text: &str, hash: u32) -> Option<u32> {
+    #[inline(never)]
+    fn add(&mut self, text: &str, mut hash: u32) -> Option<u32> {
         let id = match self.spare.pop() {
             Some(id) => id,
             None => {
-                let id = u32::try_from(self.entries.len()).ok()?;
+                if self.entries.len() == self.index.room() {
+                    self.grow_index()?;
+                    hash = self::hash(&self.hasher, text);
+                }
                 self.entries.push(Entry::default());
-                id
+                self.entries.len() as u32 - 1
             }
         };
         let entry = &mut self.entries[id as usize];
         entry.text.set(text);
-        (entry.number, entry.hash, entry.digest) = (spelled_number(text), hash, digest(text));
-        self.index
-            .insert_unique(widen(hash), (id, hash), |&(_, hash)| widen(hash));
+        (entry.spelling, entry.bits) = match spelled_number::<u32>(text) {
+            Value::Int(whole) => (Spelling::Int, whole as u64),
+            Value::Float(float) => (Spelling::Float, float.to_bits()),
+            _ => (Spelling::Word, digest(text)),
+        };
+        self.index.insert(hash, id);
         self.allowance = (
             self.allowance.0.saturating_sub(1),
             self.allowance.1.saturating_sub(text.len()),
         );
         Some(id)
+    }
+
+    /// No entry is spare at this point.
+    #[cold]
+    fn grow_index(&mut self) -> Option<()> {
+        if self.entries.is_empty() {
+            self.hasher = FixedState::with_seed(random_seed());
+        }
+        self.index.clear_and_double()?;
+        // Hashing a batch first lets the cache misses of its insertions overlap.
+        let mut hashes = [0; 64];
+        for (batch, first) in (self.entries.chunks(hashes.len())).zip((0..).step_by(hashes.len())) {
+            for (entry, place) in batch.iter().zip(&mut hashes) {
+                *place = hash(&self.hasher, entry.text.as_str());
+            }
+            for (&hash, id) in hashes[..batch.len()].iter().zip(first..) {
+                self.index.insert(hash, id);
+            }
+        }
+        Some(())
     }
 
     /// The next sweep comes after as much again as is held, so sweeping is constant time per text.
@@ -135,23 +189,20 @@ impl HeapTexts {
         let (held, held_bytes) = held.fold((0, 0), |(count, bytes), entry| {
             (count + 1, bytes + entry.text.as_str().len())
         });
-        if held < self.index.len() {
+        if held < self.entries.len() - self.spare.len() {
             self.forget_idle();
         }
-        let texts = (self.index.len() + IDLE_TEXTS).max(self.entries.len() / 2);
+        let texts = (held + IDLE_TEXTS).max(self.entries.len() / 2);
         self.allowance = (texts, held_bytes + IDLE_BYTES);
     }
 
     fn forget_idle(&mut self) {
-        // Filling the index anew leaves no tombstones, which would make it grow for nothing.
         self.index.clear();
         self.spare.clear();
         for (entry, id) in self.entries.iter_mut().zip(0..) {
             if entry.holders > 0 {
                 self.index
-                    .insert_unique(widen(entry.hash), (id, entry.hash), |&(_, hash)| {
-                        widen(hash)
-                    });
+                    .insert(hash(&self.hasher, entry.text.as_str()), id);
                 continue;
             }
             if entry.text.allocated() > LARGEST_SPARE_BUFFER {
@@ -165,7 +216,7 @@ impl HeapTexts {
 impl Texts for HeapTexts {
     const EMPTY: Self = Self {
         entries: Vec::new(),
-        index: HashTable::new(),
+        index: Index::EMPTY,
         spare: Vec::new(),
         hasher: FixedState::with_seed(0),
         allowance: (IDLE_TEXTS, IDLE_BYTES),
@@ -174,14 +225,9 @@ impl Texts for HeapTexts {
 
     #[inline]
     fn intern(&mut self, text: &str) -> Option<u32> {
-        if self.entries.is_empty() {
-            self.hasher = FixedState::with_seed(random_seed());
-        }
-        let hash = self.hasher.hash_one(text) as u32;
-        let known = self.index.find(widen(hash), |&(id, other)| {
-            other == hash && self.get(id) == text
-        });
-        known.map(|&(id, _)| id).or_else(|| self.add(text, hash))
+        let hash = hash(&self.hasher, text);
+        let known = self.index.find(hash, |id| same(self.get(id), text));
+        known.or_else(|| self.add(text, hash))
     }
 
     fn rewrite(
@@ -205,12 +251,21 @@ impl Texts for HeapTexts {
 
     #[inline]
     fn number(&self, id: u32) -> Value<u32> {
-        self.entries[id as usize].number
+        let entry = &self.entries[id as usize];
+        match entry.spelling {
+            Spelling::Word => Value::Missing,
+            Spelling::Int => Value::Int(entry.bits as i64),
+            Spelling::Float => Value::Float(f64::from_bits(entry.bits)),
+        }
     }
 
     #[inline]
     fn digest(&self, id: u32) -> u64 {
-        self.entries[id as usize].digest
+        let entry = &self.entries[id as usize];
+        match entry.spelling {
+            Spelling::Word => entry.bits,
+            Spelling::Int | Spelling::Float => digest(entry.text.as_str()),
+        }
     }
 
     #[inline]
@@ -231,6 +286,23 @@ impl Texts for HeapTexts {
     fn collect(&mut self) {
         if self.allowance.0 == 0 || self.allowance.1 == 0 {
             self.sweep();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::same;
+
+    #[test]
+    fn texts_that_differ_in_any_one_byte_are_not_the_same() {
+        for length in 0..40 {
+            let text = "a".repeat(length);
+            assert!(same(&text, &text) && !same(&text, &"a".repeat(length + 1)));
+            for at in 0..length {
+                let other = format!("{}b{}", &text[..at], &text[at + 1..]);
+                assert!(!same(&text, &other), "{other}");
+            }
         }
     }
 }
