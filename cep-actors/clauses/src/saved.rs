@@ -119,10 +119,14 @@ impl<S: Storage> Graph<S> {
         for row in aged.chain(ageless) {
             places.insert(row, saved.rows.len() as u32);
             let width = stored::width(plan, object, memory.lane(row));
+            let hash = match stored::own_hash_in(memory, object, memory.lane(row), row.slots()) {
+                Some(_) => memory.key_hash(row.slots(), object.keys.into()),
+                None => memory.hash(row),
+            };
             saved.rows.push(SavedRow {
                 lane: memory.lane(row),
                 label: memory.label(row),
-                hash: memory.hash(row),
+                hash,
                 start: memory.start(row),
                 end: memory.end(row),
                 cells: (0..object.width)
@@ -170,8 +174,9 @@ impl<S: Storage> Graph<S> {
                 };
                 cx.memory.set(frame.at(slot), cell);
             }
+            let hash = stored::own_hash_in(cx.memory, object, saved.lane, frame);
             let row = cx.insert(
-                Group::new(saved.lane, saved.hash, frame),
+                Group::new(saved.lane, hash.unwrap_or(saved.hash), frame),
                 saved.start,
                 saved.end,
             )?;
@@ -186,7 +191,10 @@ impl<S: Storage> Graph<S> {
             else {
                 continue;
             };
-            cx.refile(row, Group::new(saved.lane, saved.hash, row.slots()));
+            cx.refile(
+                row,
+                Group::new(saved.lane, cx.memory.hash(row), row.slots()),
+            );
             cx.memory.set_label(row, saved.label);
         }
     }

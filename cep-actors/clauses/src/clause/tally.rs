@@ -13,8 +13,8 @@ use crate::aggregate::{Column, columns};
 use crate::code::{Aggregate, Op, Operand};
 use crate::context::{Arrival, Context};
 use crate::eval::Scope;
-use crate::plan::{Expression, Plan, Port};
-use crate::state::{Group, Row};
+use crate::plan::{Expression, Port, Run};
+use crate::state::{Cell, Group, Row, Slots};
 use crate::{Environment, Storage};
 
 // A row's notes. A tally stands in its own ring, before the oldest row.
@@ -25,7 +25,7 @@ const OWNER: u32 = 2;
 /// In two words, how many rows had joined before.
 const SERIAL: u32 = 3;
 
-const RECENT: usize = 256;
+const RECENT: usize = 1024;
 
 /// The running counts of one SNAPSHOT.
 pub(crate) struct Tallies {
@@ -33,10 +33,49 @@ pub(crate) struct Tallies {
     rows: Vec<Row>,
     /// How many rows of the table have joined a group.
     joined: u64,
-    /// The aggregates that are a `count`.
-    counts: Vec<Column>,
+    port: Port,
+    /// The aggregates that are a `count`: the slot of each, and what it counts.
+    counts: Vec<(usize, Reading)>,
+    /// If there is one value to group by: its slot in a tally, and how to get it.
+    by: Option<(u16, Reading)>,
     /// With one value to group by: the tally last found for a value with these low bits.
     recent: [Row; RECENT],
+}
+
+/// How to get a value of a row. It is looked up in the plan once.
+#[derive(Clone, Copy)]
+enum Reading {
+    Slot(u16),
+    Constant(Cell),
+    Code(Run),
+}
+
+impl Reading {
+    fn new<S: Storage, E>(cx: &Context<'_, S, E>, code: Run) -> Self {
+        match *code.of(cx.plan.ops) {
+            [Op::Load(only)] | [Op::Load(only), Op::Gather(_)] => match only {
+                Operand::New(slot) => Self::Slot(slot),
+                Operand::Constant(at) => Self::Constant(cx.memory.get(Slots::CONSTANTS.at(at))),
+                _ => Self::Code(code),
+            },
+            _ => Self::Code(code),
+        }
+    }
+
+    #[inline(always)]
+    fn of<S: Storage, E>(&self, cx: &mut Context<'_, S, E>, row: Row) -> Cell {
+        match *self {
+            Self::Slot(slot) => cx.memory.get(row.slots().at(slot)),
+            Self::Constant(cell) => cell,
+            Self::Code(code) => evaluate(cx, code, row),
+        }
+    }
+}
+
+#[inline(never)]
+fn evaluate<S: Storage, E>(cx: &mut Context<'_, S, E>, code: Run, row: Row) -> Cell {
+    let scope = Scope::of(row.slots(), row.slots());
+    cx.memory.evaluate(cx.plan, code, &scope)
 }
 
 fn tallies<'c, S: Storage, E>(cx: &'c mut Context<'_, S, E>) -> Option<&'c mut Tallies> {
@@ -68,9 +107,10 @@ pub(super) fn add_groups<S: Storage, E: Environment>(
     let port = &cx.ports()[ROW];
     if tallies(cx).is_none() {
         only_counts(cx, port).then_some(())?;
+        let new = Box::new(Tallies::new(cx, port));
         let all = &mut cx.memory.short_cuts.tallies;
         all.resize_with(cx.plan.objects.len(), || None);
-        all[usize::from(cx.id)] = Some(Box::new(Tallies::new(cx.plan, port)));
+        all[usize::from(cx.id)] = Some(new);
         let mut cursor = cx.state.table.oldest();
         while let Some(row) = cursor {
             join(cx, row);
@@ -106,39 +146,67 @@ pub(super) fn leave<S: Storage, E: Environment>(cx: &mut Context<'_, S, E>, row:
     with_tallies(cx, |cx, tallies| tallies.leave(cx, row));
 }
 
-#[inline]
+/// Lets `change` write over the values of a row, which then counts as the newest.
+#[inline(always)]
+pub(super) fn recount<S: Storage, E: Environment>(
+    cx: &mut Context<'_, S, E>,
+    row: Row,
+    change: impl FnOnce(&mut Context<'_, S, E>),
+) {
+    let Some(mut tallies) = borrow(cx) else {
+        return change(cx);
+    };
+    tallies.leave(cx, row);
+    change(cx);
+    tallies.join(cx, row);
+    give_back(cx, tallies);
+}
+
+#[inline(always)]
 fn with_tallies<S: Storage, E>(
     cx: &mut Context<'_, S, E>,
     work: impl FnOnce(&mut Context<'_, S, E>, &mut Tallies),
 ) {
-    let id = usize::from(cx.id);
-    if let Some(mut tallies) = cx
-        .memory
-        .short_cuts
-        .tallies
-        .get_mut(id)
-        .and_then(Option::take)
-    {
+    if let Some(mut tallies) = borrow(cx) {
         work(cx, &mut tallies);
-        cx.memory.short_cuts.tallies[id] = Some(tallies);
+        give_back(cx, tallies);
     }
 }
 
+#[inline(always)]
+fn borrow<S: Storage, E>(cx: &mut Context<'_, S, E>) -> Option<Box<Tallies>> {
+    let all = &mut cx.memory.short_cuts.tallies;
+    all.get_mut(usize::from(cx.id))?.take()
+}
+
+#[inline(always)]
+fn give_back<S: Storage, E>(cx: &mut Context<'_, S, E>, tallies: Box<Tallies>) {
+    cx.memory.short_cuts.tallies[usize::from(cx.id)].get_or_insert(tallies);
+}
+
 impl Tallies {
-    fn new(plan: &Plan<'_>, port: &Port) -> Self {
+    fn new<S: Storage, E>(cx: &Context<'_, S, E>, port: &Port) -> Self {
         let is_count = |column: &Column| column.aggregate == Aggregate::Count;
+        let counts = columns(cx.plan, port).filter(is_count);
         Self {
             rows: Vec::new(),
             joined: 0,
-            counts: columns(plan, port).filter(is_count).collect(),
+            port: *port,
+            counts: counts
+                .map(|column| (column.slot, Reading::new(cx, column.argument)))
+                .collect(),
+            by: match cx.object.values.of(cx.plan.expressions) {
+                [only] => Some((port.offset - 1, Reading::new(cx, only.ops))),
+                _ => None,
+            },
             recent: [Row::NONE; RECENT],
         }
     }
 
+    #[inline(always)]
     fn join<S: Storage, E: Environment>(&mut self, cx: &mut Context<'_, S, E>, row: Row) {
         self.joined += 1;
-        let port = &cx.ports()[ROW];
-        let tally = self.tally_of(cx, port, row);
+        let tally = self.tally_of(cx, row);
         cx.memory.note_row(row, OWNER, tally.unwrap_or(Row::NONE));
         let Some(tally) = tally else { return };
         let (newest, memory) = (cx.memory.noted_row(tally, PREVIOUS), &mut *cx.memory);
@@ -146,9 +214,10 @@ impl Tallies {
         memory.set_noted(row, SERIAL + 1, (self.joined >> 32) as u32);
         link(cx, newest, row);
         link(cx, row, tally);
-        self.count(cx, port, tally, row, 1);
+        self.count(cx, tally, row, 1);
     }
 
+    #[inline(always)]
     fn leave<S: Storage, E: Environment>(&mut self, cx: &mut Context<'_, S, E>, row: Row) {
         let tally = cx.memory.noted_row(row, OWNER);
         if tally == Row::NONE {
@@ -159,9 +228,13 @@ impl Tallies {
             cx.memory.noted_row(row, PREVIOUS),
             cx.memory.noted_row(row, NEXT),
         );
-        if self.count(cx, &cx.ports()[ROW], tally, row, -1) > 0 {
-            return;
+        if self.count(cx, tally, row, -1) <= 0 {
+            self.forget(cx, tally);
         }
+    }
+
+    #[inline(never)]
+    fn forget<S: Storage, E: Environment>(&mut self, cx: &mut Context<'_, S, E>, tally: Row) {
         let place = cx.memory.noted(tally, OWNER);
         self.rows.swap_remove(place as usize);
         if let Some(&moved) = self.rows.get(place as usize) {
@@ -171,31 +244,29 @@ impl Tallies {
     }
 
     /// `None` for a row that is in no group.
-    #[inline]
+    #[inline(always)]
     fn tally_of<S: Storage, E: Environment>(
         &mut self,
         cx: &mut Context<'_, S, E>,
-        port: &Port,
         row: Row,
     ) -> Option<Row> {
-        cx.fits(port, ALL_BOUND, row.slots(), row.slots())
+        cx.fits(&self.port, ALL_BOUND, row.slots(), row.slots())
             .then_some(())?;
-        let [only] = cx.object.values.of(cx.plan.expressions) else {
-            return self.look_up(cx, port, row);
+        let Some((slot, reading)) = &self.by else {
+            return self.look_up(cx, row);
         };
-        let scope = Scope::of(row.slots(), row.slots());
-        let value = cx.memory.evaluate(cx.plan, only.ops, &scope);
+        let value = reading.of(cx, row);
         let place = value.bits as usize % RECENT;
         let guess = self.recent[place];
         // A tally that has been freed has no value, or another lane, or is another tally.
         if guess != Row::NONE
             && !value.is_missing()
             && cx.memory.lane(guess) == Group::UNLISTED
-            && cx.memory.get(values_in(cx, guess.slots(), port)) == value
+            && cx.memory.get(guess.slots().at(*slot)) == value
         {
             return Some(guess);
         }
-        self.recent[place] = self.look_up(cx, port, row)?;
+        self.recent[place] = self.look_up(cx, row)?;
         Some(self.recent[place])
     }
 
@@ -204,9 +275,9 @@ impl Tallies {
     fn look_up<S: Storage, E: Environment>(
         &mut self,
         cx: &mut Context<'_, S, E>,
-        port: &Port,
         row: Row,
     ) -> Option<Row> {
+        let port = &self.port;
         let (hash, frame) = (group_values(cx, port, row)?, cx.memory.frame);
         // All tallies have one key, and differ in their values.
         cx.memory.blank(frame, cx.keys());
@@ -231,19 +302,17 @@ impl Tallies {
     fn count<S: Storage, E>(
         &self,
         cx: &mut Context<'_, S, E>,
-        port: &Port,
         tally: Row,
         row: Row,
         step: i64,
     ) -> i64 {
-        let scope = Scope::of(row.slots(), row.slots());
-        for column in &self.counts {
-            let value = cx.memory.evaluate(cx.plan, column.argument, &scope);
-            if !value.is_missing() {
-                cx.memory.add_to(tally.slots().at(column.slot), step);
+        for (slot, reading) in &self.counts {
+            if !reading.of(cx, row).is_missing() {
+                cx.memory.add_to(tally.slots().at(*slot), step);
             }
         }
-        cx.memory.add_to(tally.slots().at(port.summaries), step)
+        cx.memory
+            .add_to(tally.slots().at(self.port.summaries), step)
     }
 }
 

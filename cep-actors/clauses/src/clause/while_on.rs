@@ -7,6 +7,7 @@
 
 use crate::context::{Arrival, Context};
 use crate::observe::Reason;
+use crate::state::Group;
 use crate::{Environment, Storage};
 
 const E: u8 = 0;
@@ -22,7 +23,7 @@ pub(super) fn arrive<S: Storage, V: Environment>(
     if arrival.index != E {
         return switch(cx, arrival, key_hash);
     }
-    let on = cx.first(cx.group(ON, key_hash));
+    let on = cx.first(ons(cx, key_hash));
     if on.is_none() && !always {
         return cx.note_drop(Reason::Off, None);
     }
@@ -35,13 +36,23 @@ pub(super) fn arrive<S: Storage, V: Environment>(
     cx.emit(arrival.start, arrival.end, frame);
 }
 
+/// Where the On of the arrival's key is.
+#[inline(always)]
+fn ons<S: Storage, V: Environment>(cx: &Context<'_, S, V>, key_hash: u32) -> Group {
+    #[cfg(feature = "alloc")]
+    if let Some(hash) = super::stored::own_hash(cx.memory, cx.object, cx.memory.incoming) {
+        return cx.group(ON, hash);
+    }
+    cx.group(ON, key_hash)
+}
+
 /// An On replaces its key's row, and an Off removes it.
 pub(super) fn switch<S: Storage, V: Environment>(
     cx: &mut Context<'_, S, V>,
     arrival: &Arrival<'_>,
     key_hash: u32,
 ) {
-    let group = cx.group(ON, key_hash);
+    let group = ons(cx, key_hash);
     if let Some(on) = cx.first(group) {
         // Of the Ons that end together, the one that starts first has come first.
         if arrival.index == ON && cx.memory.end(on) == arrival.end {

@@ -182,6 +182,18 @@ impl<S: Storage> Memory<S> {
         }
     }
 
+    /// Copies cells over those of a row. The texts of cells that stay the same are not touched.
+    #[cfg(feature = "alloc")]
+    #[inline(always)]
+    pub fn replace_all(&mut self, to: Slots, from: Slots, count: usize) {
+        for slot in 0..count {
+            let cell = self.get(from.at(slot));
+            if cell != self.get(to.at(slot)) {
+                self.replace(to.at(slot), cell);
+            }
+        }
+    }
+
     /// Adds to a cell that holds a count or is missing, and gives the new count.
     #[inline]
     pub fn add_to(&mut self, at: Slots, step: i64) -> i64 {
