@@ -1,6 +1,6 @@
 //! Corners of tables, with the answers that the manual gives.
 
-use cedro::{Program, Replay};
+use cedro::{Datum, Instant, Program, Replay};
 use cedro_tests::cases::event;
 use cedro_tests::reference::{SECOND, Value};
 use serde_json::{Value as Json, json};
@@ -72,4 +72,46 @@ fn a_term_on_the_rows_of_a_snapshot_may_name_a_field_of_the_group() {
         [2, 2].map(Value::Int)
     );
     assert_eq!(totals("s.room = 'hall'"), [Value::Int(3)]);
+}
+
+#[test]
+fn text_keys_find_their_rows_after_a_restore_has_renumbered_the_texts() {
+    let source = "INPUT Row(id text, n int) INPUT Ask(id text)
+        EVENT Q WHEN LOOKUP(Ask, TABLE(Row AS r BY id)) OUTPUT r.n";
+    let program = Program::compile(source).unwrap();
+    let [row, ask] = ["Row", "Ask"].map(|name| program.input(name).unwrap());
+    // Short, long, and digits that are no plain number.
+    let id = |n: i64| match n % 3 {
+        0 => format!("k{n}"),
+        1 => format!("k{n:040}"),
+        _ => format!("0{n}"),
+    };
+    let mut replay = Replay::new(&program);
+    // The second round reverses the order of age, in which a restore numbers the texts.
+    for (n, value) in (0..500)
+        .map(|n| (n, 0))
+        .chain((0..500).rev().map(|n| (n, n)))
+    {
+        let id = id(n);
+        let field = |field: &cedro::Field| match field.name() {
+            "id" => Datum::Text(&id),
+            _ => Datum::Int(value),
+        };
+        let values = Vec::from_iter(program.inputs()[row].fields().iter().map(field));
+        replay.push(row, Instant::ZERO, &values).unwrap();
+    }
+    let restored = Replay::restore(&program, &replay.save()).unwrap();
+    for mut replay in [replay, restored] {
+        for n in 0..1000 {
+            let time = Instant::from_micros(1);
+            replay.push(ask, time, &[Datum::Text(&id(n))]).unwrap();
+            let expected = if n < 500 {
+                Datum::Int(n)
+            } else {
+                Datum::Missing
+            };
+            let found = replay.matches().next().unwrap();
+            assert_eq!(found.values().last(), Some(expected));
+        }
+    }
 }
