@@ -148,6 +148,26 @@ fn an_event_is_sent_only_to_the_readers_that_can_care() {
 }
 
 #[test]
+fn a_plain_clause_answers_as_any_other() {
+    let queries = [
+        "SEQUENCE(A, B, C, 9 s)",
+        "SEQUENCE(A, B, C, 40 s) PARTITION BY k",
+        "SEQUENCE(A(x > 0) AS a, B AS b, 40 s) WHERE b.y != a.y PARTITION BY k OUTPUT a.x, b.y",
+        "SEQUENCE(A AS a, B AS b, C AS c, 40 s) WHERE b.k = a.k AND c.k = b.k OUTPUT a.k, c.time AS last",
+        "UNLESS(A, B, 1 s)",
+        "UNLESS(A(x > 0) AS a, B, 9 s) PARTITION BY k OUTPUT a.x",
+        "UNLESS(A AS a, B AS b, 9 s) WHERE b.k = a.k AND b.x < a.x OUTPUT a.k",
+        // These are not plain.
+        "SEQUENCE(A, NOT N, B, 40 s) PARTITION BY k",
+        "SEQUENCE(A, B, 40 s) PARTITION BY k, x",
+        "SEQUENCE(A, B+ AS b, C, 40 s) PARTITION BY k OUTPUT count(DISTINCT b.x) AS n",
+    ];
+    for (query, seed) in queries.iter().cycle().zip(0..30) {
+        assert_same_matches(&format!("EVENT Q WHEN {query}"), &mut Rng::with_seed(seed));
+    }
+}
+
+#[test]
 fn running_counts_give_the_snapshots_that_reading_the_table_gives() {
     let table = "TABLE(Row AS r BY k REMOVE Gone)";
     let queries = [

@@ -111,6 +111,26 @@ impl Outgoing {
 }
 
 impl<'a, S: Storage, E: Environment> Context<'a, S, E> {
+    /// See [`Environment::PLAIN_KEYS`].
+    pub const PLAIN: bool = E::PLAIN_KEYS.is_some();
+
+    /// For a call that is not inlined. A plain object's gets a copy of the context, so that the
+    /// caller's can stay in registers.
+    #[inline(always)]
+    pub fn aside<R>(&mut self, call: impl FnOnce(&mut Context<'_, S, E>) -> R) -> R {
+        if !Self::PLAIN {
+            return call(self);
+        }
+        call(&mut Context {
+            plan: self.plan,
+            id: self.id,
+            object: self.object,
+            state: self.state,
+            memory: self.memory,
+            environment: self.environment,
+        })
+    }
+
     #[inline]
     pub fn ports(&self) -> &'a [Port] {
         self.object.ports.of(self.plan.ports)
@@ -119,7 +139,9 @@ impl<'a, S: Storage, E: Environment> Context<'a, S, E> {
     /// The slots of the partition key.
     #[inline]
     pub fn keys(&self) -> usize {
-        if S::FEATURES.has(Features::KEYS) {
+        if let Some(keys) = E::PLAIN_KEYS {
+            keys
+        } else if S::FEATURES.has(Features::KEYS) {
             self.object.keys.into()
         } else {
             0
@@ -136,15 +158,9 @@ impl<'a, S: Storage, E: Environment> Context<'a, S, E> {
         let loads = arrival.port.take.of(self.plan.ops);
         if S::SHORT_CUTS
             && let &[Op::Load(Operand::New(slot))] = loads
-            && let Some(whole) = self.memory.get(scope.new.at(slot)).int()
+            && let Some(hash) = self.take_whole(scope.new.at(slot))
         {
-            // The loop below, for the commonest case.
-            self.memory.set(incoming, whole.into());
-            self.note(|_| Note::Keyed);
-            return Some(match keys {
-                0 => hash,
-                _ => self.memory.mix_key(hash, whole.into()),
-            });
+            return Some(hash);
         }
         for (slot, &op) in loads.iter().enumerate() {
             let cell = self.memory.load(op, &scope);
@@ -164,6 +180,18 @@ impl<'a, S: Storage, E: Environment> Context<'a, S, E> {
         }
         self.note(|_| Note::Keyed);
         Some(hash)
+    }
+
+    /// [`Context::take`] for a port that takes only this cell. `None` if it is no whole number.
+    #[inline(always)]
+    pub fn take_whole(&mut self, only: Slots) -> Option<u32> {
+        let cell = self.memory.get(only).int()?.into();
+        self.memory.set(self.memory.incoming, cell);
+        self.note(|_| Note::Keyed);
+        Some(match self.keys() {
+            0 => self.memory.seed,
+            _ => self.memory.mix_key(self.memory.seed, cell),
+        })
     }
 
     /// The rows of a lane that have the arrival's key and were filed under `hash`.
@@ -206,6 +234,10 @@ impl<'a, S: Storage, E: Environment> Context<'a, S, E> {
         #[cfg(feature = "alloc")]
         if S::SHORT_CUTS && !E::OBSERVES && port.terms.is_empty() {
             return true;
+        }
+        #[cfg(feature = "alloc")]
+        if Self::PLAIN {
+            return (self.memory).holds(self.plan, port.terms, bound, &Scope::of(frame, taken));
         }
         self.judge(port, bound, &Scope::of(frame, taken))
     }
@@ -285,7 +317,7 @@ impl<'a, S: Storage, E: Environment> Context<'a, S, E> {
 
     #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
     fn mark(&mut self, frame: Slots, port: &Port, start: Position, end: Position) {
-        if port.marked {
+        if !Self::PLAIN && port.marked {
             self.memory.set(frame.at(port.offset - 2), start.into());
             self.memory.set(frame.at(port.offset - 1), end.into());
         }

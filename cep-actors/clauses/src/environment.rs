@@ -10,6 +10,10 @@ pub trait Environment {
     /// Whether it is told each step of the clauses. If not, the hooks compile to nothing.
     const OBSERVES: bool = false;
 
+    /// The slots of the key, if the running object is known to be *plain*: it has no limit on keys,
+    /// no lists, no marks and no `NOT` in a SEQUENCE. Only the graph itself sets this.
+    const PLAIN_KEYS: Option<usize> = None;
+
     /// Takes a step of the object that is handling a message. [`Note::Keyed`] comes with a key.
     fn observe<'a>(&mut self, _note: Note, _key: impl Iterator<Item = Datum<'a>>) {}
 

@@ -13,6 +13,9 @@ pub struct Graph<S: Storage> {
     pub(crate) memory: Memory<S>,
     pub(crate) objects: S::Objects,
     pub(crate) arrivals: Arrivals,
+    /// By input. Empty unless the graph runs to completion.
+    #[cfg(feature = "alloc")]
+    pub(crate) paths: alloc::vec::Vec<crate::short_cuts::Path>,
 }
 
 /// The storage is too small for the plan's objects and constants.
@@ -38,12 +41,16 @@ impl<S: Storage> Graph<S> {
         memory: Memory::EMPTY,
         objects: S::Objects::EMPTY,
         arrivals: Arrivals::NONE,
+        #[cfg(feature = "alloc")]
+        paths: alloc::vec::Vec::new(),
     };
 
     /// Makes it [`EMPTY`](Self::EMPTY) again, in place. Its queued messages must be dropped too.
     pub fn clear(&mut self) {
         self.objects.clear();
         self.memory.reset();
+        #[cfg(feature = "alloc")]
+        self.paths.clear();
     }
 
     /// Prepares an [`EMPTY`](Self::EMPTY) graph for `plan`. No answer depends on `seed`: a random

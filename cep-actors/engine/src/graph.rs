@@ -282,13 +282,22 @@ impl Graph {
         time: Instant,
         values: &[Datum<'_>],
     ) -> Result<(), EventError> {
-        let times = (time, self.kernel.clock);
-        match self.objects.admit(self.plan.view(), input, times) {
-            Ok(at) => self.post_at(input, at, values.iter().copied()),
-            Err(error) => return self.not_taken(error),
+        if time == self.kernel.clock
+            && let Some(at) = self.objects.admit_punctual(input, time)
+        {
+            self.post_at(input, at, values.iter().copied());
+            self.run(usize::MAX);
+            return Ok(());
         }
-        self.run(usize::MAX);
-        Ok(())
+        self.not_admitted(input, time)
+    }
+
+    /// A replay has no latencies, so all that is left to find is the error.
+    #[cold]
+    fn not_admitted(&mut self, input: usize, time: Instant) -> Result<(), EventError> {
+        let times = (time, self.kernel.clock);
+        let error = self.objects.admit(self.plan.view(), input, times).err();
+        self.not_taken(error.unwrap_or(PostError::Late))
     }
 
     /// For a replay: takes a punctual event of a known input, whose position has been given
@@ -321,7 +330,7 @@ impl Graph {
         let due = self.next_release().filter(|&due| due <= limit);
         self.advance(due.unwrap_or(limit));
         self.kernel.clock = self.now();
-        self.run_ready(usize::MAX);
+        self.run_inline(usize::MAX);
         if !std::mem::replace(&mut self.completes, true) {
             self.objects.run_to_completion(self.plan.view());
         }
@@ -350,6 +359,11 @@ impl Graph {
 
     #[inline(never)]
     fn run_ready(&mut self, most: usize) -> usize {
+        self.run_inline(most)
+    }
+
+    #[inline(always)]
+    fn run_inline(&mut self, most: usize) -> usize {
         let plan = self.plan.view();
         for done in 0..most {
             let Some((envelope, signal)) = self.kernel.scheduler.pop() else {

@@ -76,11 +76,13 @@ impl Matches {
     /// In an order that depends on no deadline and no thread.
     #[inline]
     pub fn take(&mut self) -> impl ExactSizeIterator<Item = Match<'_>> {
-        self.forget_taken();
-        if self.found.len() > 1 {
-            self.sort();
+        if !self.found.is_empty() {
+            self.forget_taken();
+            if self.found.len() > 1 {
+                self.sort();
+            }
+            self.taken = !self.found.is_empty();
         }
-        self.taken = !self.found.is_empty();
         self.found.iter().map(|(found, values)| Match {
             found: *found,
             run: values,
@@ -104,7 +106,8 @@ impl Matches {
 
     #[inline]
     fn forget_taken(&mut self) {
-        if std::mem::take(&mut self.taken) {
+        if self.taken {
+            self.taken = false;
             self.found.clear();
             self.values.clear();
         }

@@ -14,13 +14,23 @@ impl Values {
     #[inline]
     pub fn add<'a>(&mut self, values: impl Iterator<Item = Datum<'a>>) -> Range<usize> {
         let first = self.values.len();
-        self.values.extend(values.map(|datum| {
-            datum.map_text(|text| {
-                self.text.push_str(text);
-                self.text.len() - text.len()..self.text.len()
-            })
-        }));
+        for datum in values {
+            // Whole numbers take no jump through a table.
+            if let Value::Int(whole) = datum {
+                self.values.push(Value::Int(whole));
+            } else {
+                self.push(datum);
+            }
+        }
         first..self.values.len()
+    }
+
+    #[inline(never)]
+    fn push(&mut self, datum: Datum<'_>) {
+        self.values.push(datum.map_text(|text| {
+            self.text.push_str(text);
+            self.text.len() - text.len()..self.text.len()
+        }));
     }
 
     #[inline]

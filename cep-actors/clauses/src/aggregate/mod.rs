@@ -175,7 +175,7 @@ impl<S: Storage, E: Environment> Context<'_, S, E> {
     /// Removes a row that may hold growing lists, with the rows of their distinct values.
     #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
     pub fn discard(&mut self, row: Row) {
-        if S::FEATURES.has(Features::DISTINCT) && self.object.counts_distinct {
+        if S::FEATURES.has(Features::DISTINCT) && !Self::PLAIN && self.object.counts_distinct {
             self.forget_lists(row);
         }
         self.remove(row);

@@ -53,6 +53,9 @@ pub(super) fn any_is_filled<S: Storage, E: Environment>(
     key_hash: u32,
     frame: Slots,
 ) -> bool {
+    if Context::<S, E>::PLAIN {
+        return false;
+    }
     let ports = cx.ports();
     // Where there are gaps, the first operand is marked or a list.
     if S::SHORT_CUTS && !ports[0].marked && !ports[0].listed {

@@ -16,7 +16,7 @@ mod filter;
 mod gaps;
 mod holds;
 mod output;
-mod sequence;
+pub(crate) mod sequence;
 mod sliding;
 mod snapshot;
 #[cfg(feature = "alloc")]
@@ -25,7 +25,7 @@ pub(crate) mod stored;
 pub(crate) mod tally;
 mod throttle;
 mod top;
-mod unless;
+pub(crate) mod unless;
 mod while_on;
 
 use crate::context::{Arrival, Context};

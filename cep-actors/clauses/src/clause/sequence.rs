@@ -12,7 +12,7 @@ use crate::state::Row;
 use crate::{Environment, Storage};
 
 #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
-pub(super) fn arrive<S: Storage, E: Environment>(
+pub(crate) fn arrive<S: Storage, E: Environment>(
     cx: &mut Context<'_, S, E>,
     arrival: &Arrival<'_>,
     key_hash: u32,
@@ -20,6 +20,7 @@ pub(super) fn arrive<S: Storage, E: Environment>(
     cx.expire(arrival.end);
     match (arrival.index, arrival.port.negated, arrival.port.kept) {
         (0, ..) => begin(cx, arrival, key_hash),
+        _ if Context::<S, E>::PLAIN => offer(cx, arrival, key_hash),
         (_, false, _) if S::FEATURES.has(Features::LISTS) && arrival.port.listed => {
             grow(cx, arrival, key_hash)
         }
@@ -34,7 +35,7 @@ pub(super) fn arrive<S: Storage, E: Environment>(
 fn awaited_after<S: Storage, E: Environment>(cx: &Context<'_, S, E>, index: u8) -> Option<u8> {
     let ports = cx.ports();
     let mut next = index + 1;
-    while ports.get(usize::from(next))?.negated {
+    while ports.get(usize::from(next))?.negated && !Context::<S, E>::PLAIN {
         next += 1;
     }
     Some(next)
@@ -51,18 +52,25 @@ fn begin<S: Storage, E: Environment>(
     }
     let frame = cx.memory.frame;
     let Some(next) = awaited_after(cx, 0) else {
-        cx.begin_frame(cx.memory.incoming);
-        cx.bind_in_frame(first.port, cx.memory.incoming, first.start, first.end);
-        return cx.emit(first.start, first.end, frame);
+        cx.aside(|cx| cx.begin_frame(cx.memory.incoming));
+        bind_first(cx, first);
+        let (start, end) = (first.start, first.end);
+        return cx.aside(|cx| cx.emit(start, end, frame));
     };
     let awaited = &cx.ports()[usize::from(next)];
     if !awaited.other_side.is_empty() {
-        cx.bind_in_frame(first.port, cx.memory.incoming, first.start, first.end);
+        bind_first(cx, first);
     }
     let hash = cx.other_hash(awaited, key_hash, frame);
     if let Some(attempt) = cx.insert(cx.group(next, hash), first.start, first.end) {
         cx.bind_in_row(attempt, first);
     }
+}
+
+#[inline(always)]
+fn bind_first<S: Storage, E: Environment>(cx: &mut Context<'_, S, E>, first: &Arrival<'_>) {
+    let (port, start, end) = (first.port, first.start, first.end);
+    cx.aside(|cx| cx.bind_in_frame(port, cx.memory.incoming, start, end));
 }
 
 #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
@@ -72,12 +80,16 @@ fn offer<S: Storage, E: Environment>(
     key_hash: u32,
 ) {
     let hash = cx.own_hash(arrival.port, key_hash);
-    cx.visit(cx.group(arrival.index, hash), |cx, attempt| {
-        if fits(cx, attempt, arrival) {
-            cx.bind_in_row(attempt, arrival);
-            advance(cx, attempt, arrival, key_hash);
-        }
-    });
+    cx.visit(
+        cx.group(arrival.index, hash),
+        #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
+        |cx, attempt| {
+            if fits(cx, attempt, arrival) {
+                cx.bind_in_row(attempt, arrival);
+                advance(cx, attempt, arrival, key_hash);
+            }
+        },
+    );
 }
 
 #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
@@ -130,7 +142,8 @@ fn advance<S: Storage, E: Environment>(
         return cx.refile(attempt, cx.group(next, hash));
     }
     if !gaps::any_is_filled(cx, key_hash, attempt.slots()) {
-        cx.emit(cx.memory.start(attempt), taken.end, attempt.slots());
+        let (start, end) = (cx.memory.start(attempt), taken.end);
+        cx.aside(|cx| cx.emit(start, end, attempt.slots()));
     }
     cx.discard(attempt);
 }

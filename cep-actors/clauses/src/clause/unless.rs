@@ -14,23 +14,28 @@ use crate::{Environment, Position, Storage};
 const N: u8 = 1;
 
 #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
-pub(super) fn arrive<S: Storage, E: Environment>(
+pub(crate) fn arrive<S: Storage, E: Environment>(
     cx: &mut Context<'_, S, E>,
     arrival: &Arrival<'_>,
     key_hash: u32,
 ) {
     if !cx.state.timer_armed {
         // Only a full queue leaves rows without a timer. They are decided late rather than wrongly.
-        timer(cx, arrival.end);
+        let now = arrival.end;
+        cx.aside(|cx| timer(cx, now));
     }
     let (n, incoming) = (&cx.ports()[usize::from(N)], cx.memory.incoming);
     if arrival.index == N {
         let hash = cx.own_hash(n, key_hash);
-        cx.visit(cx.group(N, hash), |cx, window| {
-            if cx.fits(n, ALL_BOUND, window.slots(), incoming) {
-                cx.remove(window);
-            }
-        });
+        cx.visit(
+            cx.group(N, hash),
+            #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
+            |cx, window| {
+                if cx.fits(n, ALL_BOUND, window.slots(), incoming) {
+                    cx.remove(window);
+                }
+            },
+        );
     } else {
         let hash = cx.other_hash(n, key_hash, incoming);
         if let Some(window) = cx.keep(cx.group(N, hash), arrival, arrival.start) {

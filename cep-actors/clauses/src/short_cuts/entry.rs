@@ -3,52 +3,79 @@
 //! Filters keep no state, so they are judged at once. If one reader is left, its message would be
 //! the only one in the queue and so the next: its method is called in place of that.
 
+use cedro_kernel::Instant;
+
 use super::path::Gate;
 use crate::clause::{self, ALL_BOUND};
 use crate::context::{Arrival, Context, Outgoing};
 use crate::eval::Scope;
 use crate::plan::{Edge, Kind, Object, Plan, Run};
 use crate::state::{Cell, Memory};
-use crate::{Datum, Environment, Graph, Position, PostError, Storage, Texts};
+use crate::{Datum, Environment, Graph, Position, PostError, Storage, Texts, Value};
 
 impl<S: Storage> Graph<S> {
+    /// As [`Graph::admit`] after [`Graph::run_to_completion`], for an event that arrives at its own
+    /// time, which is not past the horizon. `None` if `admit` has an error for it.
+    #[inline(always)]
+    pub fn admit_punctual(&mut self, input: usize, time: Instant) -> Option<Position> {
+        self.paths.get(input)?;
+        self.arrivals.next(time)
+    }
+
     /// As [`Graph::post_at`], after [`Graph::run_to_completion`]. It may run the first method.
     #[inline(always)]
-    pub fn enter<'v>(
+    pub fn enter<'v, E: Environment>(
+        &mut self,
+        plan: &Plan<'_>,
+        environment: &mut E,
+        input: usize,
+        at: Position,
+        values: impl IntoIterator<Item = Datum<'v>>,
+    ) -> Result<(), PostError> {
+        let path = self.paths.get(input).ok_or(PostError::UnknownInput)?;
+        let memory = &mut self.memory;
+        memory.set_event(path.width, values.into_iter());
+        if let Some(gate) = &path.gate
+            && !memory.opens(plan, gate, at)
+        {
+            // No reader is left.
+        } else if let Some(reader) = &path.plain
+            && !E::OBSERVES
+        {
+            reader.arrive(plan, (&mut self.objects, memory), environment, at);
+        } else {
+            return self.pass_on(plan, environment, input, at);
+        }
+        memory.texts.collect();
+        Ok(())
+    }
+
+    /// Gives an event that has passed its gate to readers of any kind.
+    #[inline(never)]
+    fn pass_on(
         &mut self,
         plan: &Plan<'_>,
         environment: &mut impl Environment,
         input: usize,
         at: Position,
-        values: impl IntoIterator<Item = Datum<'v>>,
     ) -> Result<(), PostError> {
-        let short_cuts = &self.memory.short_cuts;
-        let width = short_cuts
-            .paths
-            .get(input)
-            .ok_or(PostError::UnknownInput)?
-            .width;
-        let (packet, mut values) = (short_cuts.event, values.into_iter());
-        for slot in 0..width {
-            let cell = match values.next() {
-                Some(Datum::Int(whole)) => whole.into(),
-                other => self.memory.cell_of(other.unwrap_or_default()),
-            };
-            self.memory.set(packet.slots().at(slot), cell);
-        }
-        let path = &self.memory.short_cuts.paths[input];
-        let reader = match (path.gate, path.sole) {
-            (None, Some(edge)) => Ok(Some(edge)),
-            (Some(gate), _) if !self.memory.opens(plan, gate, at) => Ok(None),
-            (_, Some(edge)) => Ok(Some(edge)),
-            (gate, None) => {
-                let from = gate.map_or(u16::MAX, |gate| gate.filter);
-                let edges = self.memory.short_cuts.paths[input].edges;
-                self.spread(plan, environment, (edges, from), at, width)
+        let path = &self.paths[input];
+        let reader = match path.sole {
+            Some(edge) => Ok(Some(edge)),
+            None => {
+                let from = path.gate.map_or(u16::MAX, |gate| gate.filter);
+                self.spread(plan, environment, (path.edges, from), at, path.width)
             }
         };
         if let Ok(Some(edge)) = reader {
             let object = &plan.objects[usize::from(edge.to)];
+            let arrival = Arrival {
+                start: at,
+                end: at,
+                index: edge.port,
+                port: &plan.ports[object.ports.start as usize + usize::from(edge.port)],
+                packet: self.memory.short_cuts.event,
+            };
             let mut cx = Context {
                 plan,
                 id: edge.to,
@@ -56,13 +83,6 @@ impl<S: Storage> Graph<S> {
                 state: &mut self.objects[usize::from(edge.to)],
                 memory: &mut self.memory,
                 environment,
-            };
-            let arrival = Arrival {
-                start: at,
-                end: at,
-                index: edge.port,
-                port: &plan.ports[object.ports.start as usize + usize::from(edge.port)],
-                packet,
             };
             clause::arrive(&mut cx, &arrival);
         }
@@ -72,7 +92,7 @@ impl<S: Storage> Graph<S> {
 
     /// Judges the filters among the event's readers. If that leaves one clause, gives its edge.
     /// Otherwise queues a message for each.
-    #[inline(never)]
+    #[inline(always)]
     fn spread(
         &mut self,
         plan: &Plan<'_>,
@@ -115,16 +135,35 @@ fn is_worker(plan: &Plan<'_>, edge: Edge) -> bool {
 }
 
 impl<S: Storage> Memory<S> {
-    /// Out of line, so that whole numbers take no jump through a table.
+    #[inline(always)]
+    fn set_event<'v>(&mut self, width: u16, mut values: impl Iterator<Item = Datum<'v>>) {
+        let cells = self.short_cuts.event.slots();
+        for slot in 0..usize::from(width) {
+            let cell = match values.next() {
+                Some(Datum::Int(whole)) => whole.into(),
+                other => {
+                    // Or whole numbers too would take a jump through a table.
+                    core::hint::cold_path();
+                    match other {
+                        Some(Datum::Text(text)) => self.cell_of_text(text),
+                        Some(datum) => datum.and_then_text(|_| Value::Missing).into(),
+                        None => Cell::MISSING,
+                    }
+                }
+            };
+            self.set(cells.at(slot), cell);
+        }
+    }
+
     #[inline(never)]
-    fn cell_of(&mut self, datum: Datum<'_>) -> Cell {
-        self.intern(datum)
+    fn cell_of_text(&mut self, text: &str) -> Cell {
+        self.intern(Datum::Text(text))
     }
 
     #[inline(always)]
-    fn opens(&mut self, plan: &Plan<'_>, gate: Gate, at: Position) -> bool {
-        if let Some((slot, least, greatest)) = gate.bounds
-            && let Some(whole) = self.get(self.short_cuts.event.slots().at(slot)).int()
+    fn opens(&mut self, plan: &Plan<'_>, gate: &Gate, at: Position) -> bool {
+        if let Some((cell, least, greatest)) = gate.bounds
+            && let Some(whole) = self.get(cell).int()
         {
             return (least <= whole) & (whole <= greatest);
         }

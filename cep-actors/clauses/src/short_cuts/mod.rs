@@ -4,6 +4,7 @@
 //! - `fan`: of a sender's many readers, only those are sent to that can care. `ranges` and
 //!   `interest` find for which values they can, and `intervals` looks a value up among those.
 //! - `entry`: an event with one reader is handed to it without the queue, along its input's `path`.
+//! - `plain`: the commonest clauses are compiled once more, without the features that few have.
 //! - `report`: a match that a query only passes on is delivered by the clause that found it.
 
 mod entry;
@@ -11,6 +12,7 @@ mod fan;
 mod interest;
 mod intervals;
 mod path;
+mod plain;
 mod ranges;
 mod report;
 
@@ -22,13 +24,13 @@ use crate::plan::{Edge, Plan};
 use crate::state::{Memory, Packet};
 use crate::{Graph, Storage};
 
+pub(crate) use path::Path;
+
 pub(crate) struct ShortCuts {
     /// By the first edge of a sender.
     fans: Vec<Option<Box<fan::Fan>>>,
     /// By object. Empty unless the graph runs to completion.
     reports: Vec<Option<report::Report>>,
-    /// By input. Empty unless the graph runs to completion.
-    paths: Vec<path::Path>,
     /// The values of the event that is entering. It holds no text and is never released.
     event: Packet,
     /// That event's readers, each with the sender that it hears from.
@@ -43,7 +45,6 @@ impl ShortCuts {
     pub const NONE: Self = Self {
         fans: Vec::new(),
         reports: Vec::new(),
-        paths: Vec::new(),
         event: Packet::EMPTY,
         readers: Vec::new(),
         tallies: Vec::new(),
@@ -65,7 +66,7 @@ impl<S: Storage> Graph<S> {
     /// ready messages run before matches are taken or an event is given to [`Graph::enter`].
     pub fn run_to_completion(&mut self, plan: &Plan<'_>) {
         self.memory.short_cuts.reports = report::reports(plan);
-        let path = |input| path::Path::new(plan, &self.memory, input);
-        self.memory.short_cuts.paths = plan.inputs.iter().map(path).collect();
+        let path = |input| Path::new(plan, &self.memory, input);
+        self.paths = plan.inputs.iter().map(path).collect();
     }
 }

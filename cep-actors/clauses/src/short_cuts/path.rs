@@ -1,30 +1,32 @@
 //! The first steps of an input's events, looked up in the plan once and not for each event.
 
+use super::plain::Reader;
 use crate::Storage;
 use crate::code::{Binary, Op, Operand};
 use crate::plan::{Edge, Input, Kind, Plan, Run};
 use crate::state::{Memory, Slots};
 
-#[derive(Clone, Copy)]
-pub(super) struct Path {
-    pub width: u16,
+pub(crate) struct Path {
+    pub(super) width: u16,
     /// The input's only reader, if that is a filter.
-    pub gate: Option<Gate>,
+    pub(super) gate: Option<Gate>,
     /// Those of the gate, or else of the input.
-    pub edges: Run,
+    pub(super) edges: Run,
     /// The only one of them, if it leads to a clause.
-    pub sole: Option<Edge>,
+    pub(super) sole: Option<Edge>,
+    /// That clause, if it is plain.
+    pub(super) plain: Option<Reader>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Gate {
     pub filter: u16,
-    /// If its terms only bound one field by whole numbers: the slot, the least and the greatest.
-    pub bounds: Option<(u16, i64, i64)>,
+    /// If its terms only bound one field by whole numbers: its cell, the least and the greatest.
+    pub bounds: Option<(Slots, i64, i64)>,
 }
 
 impl Path {
-    pub fn new<S: Storage>(plan: &Plan<'_>, memory: &Memory<S>, input: &Input) -> Self {
+    pub(super) fn new<S: Storage>(plan: &Plan<'_>, memory: &Memory<S>, input: &Input) -> Self {
         let only = |edges: Run| match edges.of(plan.edges) {
             &[edge] => Some((edge, &plan.objects[usize::from(edge.to)])),
             _ => None,
@@ -43,11 +45,16 @@ impl Path {
             gate,
             edges,
             sole: sole.map(|(edge, _)| edge),
+            plain: sole.and_then(|(edge, _)| Reader::new(plan, edge, memory.short_cuts.event)),
         }
     }
 }
 
-fn bounds<S: Storage>(plan: &Plan<'_>, memory: &Memory<S>, terms: Run) -> Option<(u16, i64, i64)> {
+fn bounds<S: Storage>(
+    plan: &Plan<'_>,
+    memory: &Memory<S>,
+    terms: Run,
+) -> Option<(Slots, i64, i64)> {
     let (mut field, mut least, mut greatest) = (None, i64::MIN, i64::MAX);
     for term in terms.of(plan.expressions) {
         let &[
@@ -69,5 +76,5 @@ fn bounds<S: Storage>(plan: &Plan<'_>, memory: &Memory<S>, terms: Run) -> Option
         };
         (least, greatest) = (least.max(low), greatest.min(high));
     }
-    Some((field?, least, greatest))
+    Some((memory.short_cuts.event.slots().at(field?), least, greatest))
 }

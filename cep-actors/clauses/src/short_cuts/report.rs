@@ -15,7 +15,7 @@ use crate::{Environment, Match, Position, Storage};
 
 pub(super) struct Report {
     query: u16,
-    /// How many of the fields are the partition's.
+    /// How many of the fields are the partition's, or none if those cannot be missing.
     keys: usize,
     /// Loads the query's fields from the clause's frame.
     fields: Vec<Op>,
@@ -58,9 +58,15 @@ impl Report {
         let values = output.values.of(plan.expressions).iter();
         let fields: Vec<_> = values.map(|it| field(it.ops)).collect::<Option<_>>()?;
         let keys = usize::from(output.keys);
-        (output.edges.is_empty() && keys <= fields.len()).then_some(Self {
+        // These clauses keep their key in front of the frame, and take no arrival that lacks it.
+        let is_own_key = |field: &Op| {
+            matches!(clause.kind, Kind::Sequence | Kind::Unless)
+                && matches!(*field, Op::Load(Operand::New(slot) | Operand::Held(slot)) if slot < clause.keys.into())
+        };
+        let has_key = fields.get(..keys)?.iter().all(is_own_key);
+        output.edges.is_empty().then_some(Self {
             query,
-            keys,
+            keys: if has_key { 0 } else { keys },
             fields,
         })
     }
@@ -80,7 +86,7 @@ impl<S: Storage, E: Environment> Context<'_, S, E> {
             ..Scope::of(frame, frame)
         };
         let cells = report.fields.iter().map(|&op| memory.load(op, &scope));
-        if cells.clone().take(report.keys).any(|key| key.is_missing()) {
+        if report.keys > 0 && cells.clone().take(report.keys).any(|key| key.is_missing()) {
             return false;
         }
         let query = report.query;

@@ -12,22 +12,24 @@ impl<S: Storage> Memory<S> {
     #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
     fn link(&mut self, bucket: u32, row: Row) {
         let words = &mut *self.words;
+        row.check::<S>(words);
         let first = words[bucket as usize];
         let first = select_unpredictable(first == 0, row.0, first);
         words[bucket as usize] = first;
-        words[(row.0 + PREVIOUS) as usize] = row.0;
+        words[row.word(PREVIOUS)] = row.0;
         let last = words[(first + PREVIOUS) as usize];
         words[(last + NEXT) as usize] = row.0;
-        words[(row.0 + NEXT) as usize] = 0;
-        words[(row.0 + PREVIOUS) as usize] = last;
+        words[row.word(NEXT)] = 0;
+        words[row.word(PREVIOUS)] = last;
         words[(first + PREVIOUS) as usize] = row.0;
     }
 
     #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
     pub(super) fn unlink(&mut self, bucket: u32, row: Row) {
         let words = &mut *self.words;
-        let word = |at: u32| words[at as usize];
-        let (previous, next, first) = (word(row.0 + PREVIOUS), word(row.0 + NEXT), word(bucket));
+        row.check::<S>(words);
+        let (previous, next) = (words[row.word(PREVIOUS)], words[row.word(NEXT)]);
+        let first = words[bucket as usize];
         words[select_unpredictable(first == row.0, bucket, previous + NEXT) as usize] = next;
         words[(select_unpredictable(next == 0, first, next) + PREVIOUS) as usize] = previous;
     }
@@ -53,10 +55,11 @@ impl<S: Storage, E: Environment> Context<'_, S, E> {
     fn forwards_from(&self, mut word: u32, group: Group) -> Option<Row> {
         loop {
             let row = Row::at(word)?;
+            row.check::<S>(&self.memory.words);
             if self.belongs(row, group) {
                 return Some(row);
             }
-            word = self.memory.word(row.0 + NEXT);
+            word = self.memory.words[row.word(NEXT)];
         }
     }
 
@@ -69,7 +72,7 @@ impl<S: Storage, E: Environment> Context<'_, S, E> {
     /// The row of the group that was filed after `row`.
     #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
     pub fn next(&self, row: Row, group: Group) -> Option<Row> {
-        self.forwards_from(self.memory.word(row.0 + NEXT), group)
+        self.forwards_from(self.memory.words[row.word(NEXT)], group)
     }
 
     /// The newest row of a group.
@@ -126,10 +129,11 @@ impl<S: Storage, E: Environment> Context<'_, S, E> {
 
     #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
     pub(super) fn file(&mut self, row: Row, group: Group) {
+        let words = &mut *self.memory.words;
         if Memory::<S>::HASHES {
-            self.memory.set_word(row.0 - ROW_HASH_WORDS, group.hash);
+            words[(row.0 - ROW_HASH_WORDS) as usize] = group.hash;
         }
-        self.memory.set_word(row.0 + LANE, group.lane.into());
+        words[row.word(LANE)] = group.lane.into();
         self.memory.link(self.bucket_of(group), row);
     }
 

@@ -10,7 +10,7 @@ use crate::{Environment, Storage};
 impl<S: Storage, E: Environment> Context<'_, S, E> {
     #[inline]
     pub(super) fn limits_keys(&self) -> bool {
-        S::FEATURES.has(Features::KEYS) && self.object.max_keys != 0
+        S::FEATURES.has(Features::KEYS) && !Self::PLAIN && self.object.max_keys != 0
     }
 
     fn key_group(&self, key: Slots) -> Group {

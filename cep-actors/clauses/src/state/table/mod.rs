@@ -49,6 +49,20 @@ impl Row {
         (word != 0).then_some(Self(word))
     }
 
+    /// Where a word of its header lies.
+    #[inline(always)]
+    fn word(self, field: u32) -> usize {
+        self.0 as usize + field as usize
+    }
+
+    /// One bounds check, from which the compiler drops those of each [`Row::word`].
+    #[inline(always)]
+    fn check<S: Storage>(self, words: &[u32]) {
+        if S::SHORT_CUTS {
+            assert!(self.word(ROW_HEADER_WORDS) <= words.len());
+        }
+    }
+
     #[inline]
     fn start(self) -> Slots {
         Slots(self.0 + START)
@@ -186,7 +200,7 @@ impl<S: Storage> Memory<S> {
 
     #[inline]
     pub fn lane(&self, row: Row) -> u8 {
-        self.word(row.0 + LANE) as u8
+        self.words[row.word(LANE)] as u8
     }
 
     /// The byte that a clause may keep with a row.

@@ -17,7 +17,7 @@ impl<S: Storage, E: Environment> Context<'_, S, E> {
     /// counts that.
     #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
     pub fn insert(&mut self, group: Group, start: Position, end: Position) -> Option<Row> {
-        let counted = group.lane != Group::PASSING;
+        let counted = Self::PLAIN || group.lane != Group::PASSING;
         if counted && self.state.table.rows >= self.object.capacity {
             self.note(|_| Note::Refused { keys: false });
             count(&mut self.state.counters.full);
@@ -35,7 +35,7 @@ impl<S: Storage, E: Environment> Context<'_, S, E> {
         let words = &mut *self.memory.words;
         write(words, row.end(), end.into());
         write(words, row.start(), start.into());
-        if Group::has_age(group.lane) {
+        if Self::PLAIN || Group::has_age(group.lane) {
             self.make_newest(row);
             self.note(|_| Note::Inserted {
                 row: row.id(),
@@ -49,7 +49,12 @@ impl<S: Storage, E: Environment> Context<'_, S, E> {
     #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
     pub fn remove(&mut self, row: Row) {
         self.note(|_| Note::Removed { row: row.id() });
-        let lane = self.memory.lane(row);
+        // A plain object has only lanes that are counted and have an age, as the first is.
+        let lane = if Self::PLAIN {
+            0
+        } else {
+            self.memory.lane(row)
+        };
         if lane != Group::PASSING {
             self.state.table.rows -= 1;
             if self.limits_keys() {
@@ -84,9 +89,10 @@ impl<S: Storage, E: Environment> Context<'_, S, E> {
     #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
     fn make_newest(&mut self, row: Row) {
         let (table, words) = (&mut self.state.table, &mut *self.memory.words);
+        row.check::<S>(words);
         let older = core::mem::replace(&mut table.newest, row.0);
-        words[(row.0 + OLDER) as usize] = older;
-        words[(row.0 + NEWER) as usize] = 0;
+        words[row.word(OLDER)] = older;
+        words[row.word(NEWER)] = 0;
         match older {
             0 => table.oldest = row.0,
             _ => words[(older + NEWER) as usize] = row.0,
@@ -96,8 +102,9 @@ impl<S: Storage, E: Environment> Context<'_, S, E> {
     #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
     fn forget_age(&mut self, row: Row) {
         let (table, words) = (&mut self.state.table, &mut *self.memory.words);
-        let older = words[(row.0 + OLDER) as usize];
-        let newer = words[(row.0 + NEWER) as usize];
+        row.check::<S>(words);
+        let older = words[row.word(OLDER)];
+        let newer = words[row.word(NEWER)];
         match older {
             0 => table.oldest = newer,
             _ => words[(older + NEWER) as usize] = newer,
@@ -111,10 +118,10 @@ impl<S: Storage, E: Environment> Context<'_, S, E> {
     #[cfg_attr(all(feature = "alloc", not(debug_assertions)), inline(always))]
     pub fn allocate(&mut self, group: Group) -> Option<Row> {
         let row = match self.state.table.spare {
-            0 => self.new_row()?,
+            0 => self.aside(|cx| cx.new_row())?,
             spare => Row(spare),
         };
-        self.state.table.spare = self.memory.word(row.0 + NEXT);
+        self.state.table.spare = self.memory.words[row.word(NEXT)];
         self.memory.hold_all(row.slots(), group.key, self.keys());
         self.file(row, group);
         Some(row)
@@ -125,7 +132,7 @@ impl<S: Storage, E: Environment> Context<'_, S, E> {
         self.memory
             .unlink(self.state.table.bucket(self.memory.filed_hash(row)), row);
         self.memory.clear(row.slots(), self.object.width.into());
-        self.memory.set_word(row.0 + NEXT, self.state.table.spare);
+        self.memory.words[row.word(NEXT)] = self.state.table.spare;
         self.state.table.spare = row.0;
     }
 
