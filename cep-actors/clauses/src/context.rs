@@ -207,6 +207,11 @@ impl<'a, S: Storage, E: Environment> Context<'a, S, E> {
         if S::SHORT_CUTS && port.own_side.is_empty() {
             return key_hash;
         }
+        #[cfg(feature = "alloc")]
+        if Self::PLAIN {
+            let taken = self.memory.incoming;
+            return (self.memory).plain_side_hash(self.plan, key_hash, port.own_side, taken);
+        }
         let scope = Scope::of(self.memory.incoming, self.memory.incoming);
         self.memory
             .side_hash(self.plan, key_hash, port.own_side, &scope)
@@ -218,6 +223,10 @@ impl<'a, S: Storage, E: Environment> Context<'a, S, E> {
         #[cfg(feature = "alloc")]
         if S::SHORT_CUTS && port.other_side.is_empty() {
             return key_hash;
+        }
+        #[cfg(feature = "alloc")]
+        if Self::PLAIN {
+            return (self.memory).plain_side_hash(self.plan, key_hash, port.other_side, frame);
         }
         self.memory.side_hash(
             self.plan,
@@ -237,7 +246,7 @@ impl<'a, S: Storage, E: Environment> Context<'a, S, E> {
         }
         #[cfg(feature = "alloc")]
         if Self::PLAIN {
-            return (self.memory).holds(self.plan, port.terms, bound, &Scope::of(frame, taken));
+            return (self.memory).plain_holds(self.plan, port.terms, bound, (frame, taken));
         }
         self.judge(port, bound, &Scope::of(frame, taken))
     }

@@ -3,13 +3,13 @@
 use std::fmt;
 
 use cedro_clauses::plan::{OwnedPlan, Plan};
-use cedro_clauses::{Environment, Functions as _, Position, PostError, Signal};
-use cedro_kernel::{Duration, Envelope, Growing, Instant, Scheduler};
+use cedro_clauses::{Functions as _, Position, PostError, Signal};
+use cedro_kernel::{Duration, Envelope, Instant};
 
 use crate::faults::Faults;
 use crate::functions::Functions;
+use crate::kernel::Kernel;
 use crate::loss::Tally;
-use crate::matches::Matches;
 use crate::snapshot::Snapshot;
 use crate::storage::{Heap, random_seed};
 use crate::workers::Workers;
@@ -72,8 +72,6 @@ pub struct Graph {
     pub(crate) workers: Workers,
     pub(crate) refused_events: u32,
     started: bool,
-    /// Whether it is a replay's, and has had its first step. No message is then ready between calls.
-    completes: bool,
 }
 
 self_cell::self_cell!(
@@ -89,43 +87,6 @@ impl HeldPlan {
     #[inline]
     pub fn view(&self) -> &Plan<'_> {
         self.borrow_dependent()
-    }
-}
-
-pub(crate) struct Kernel {
-    pub scheduler: Scheduler<Signal, Growing>,
-    pub matches: Matches,
-    /// A replay's time. The scheduler is told only when that makes a difference.
-    clock: Instant,
-    /// A replay has no message to release before this.
-    calm_until: Instant,
-}
-
-impl Kernel {
-    #[inline(never)]
-    fn catch_up(&mut self) {
-        self.scheduler.advance(self.clock);
-    }
-}
-
-impl Environment for Kernel {
-    #[inline(always)]
-    fn post(&mut self, envelope: Envelope, signal: Signal) -> bool {
-        if self.clock > self.scheduler.now() {
-            self.catch_up();
-        }
-        let delayed = || self.calm_until = self.calm_until.min(envelope.baseline);
-        let posted = self.scheduler.post_noting_delay(envelope, signal, delayed);
-        posted.is_ok()
-    }
-
-    #[inline]
-    fn deliver<'a>(
-        &mut self,
-        found: cedro_clauses::Match,
-        values: impl ExactSizeIterator<Item = Datum<'a>> + Clone,
-    ) {
-        self.matches.add(found, values);
     }
 }
 
@@ -181,21 +142,14 @@ impl Graph {
             list: program.options().functions.clone(),
             ..Functions::NONE
         });
-        let kernel = Kernel {
-            scheduler: Scheduler::with_limit(MAX_MESSAGES),
-            matches: Matches::new(program),
-            clock: Instant::MIN,
-            calm_until: Instant::MIN,
-        };
         Self {
             program: program.clone(),
             workers: Workers::new(program, &plan),
             plan: HeldPlan::new(plan, OwnedPlan::view),
             objects,
-            kernel,
+            kernel: Kernel::new(program),
             refused_events: 0,
             started: false,
-            completes: false,
         }
     }
 
@@ -229,7 +183,7 @@ impl Graph {
     /// When the next message is released, if any is waiting.
     #[inline]
     pub fn next_release(&self) -> Option<Instant> {
-        self.kernel.scheduler.next_release()
+        self.kernel.next_release()
     }
 
     /// When the released message that runs next is due, if there is one.
@@ -244,7 +198,7 @@ impl Graph {
     /// How many messages are queued, released or not.
     #[inline]
     pub fn queued(&self) -> usize {
-        self.kernel.scheduler.len()
+        self.kernel.scheduler.len() + usize::from(self.kernel.lone_timer.is_some())
     }
 
     /// Takes an event that happened at `time` and arrives now. `input` is an index into
@@ -327,11 +281,23 @@ impl Graph {
 
     #[inline(never)]
     fn step_with_timers(&mut self, limit: Instant) -> bool {
+        let is_due = |(envelope, _): &mut (Envelope, _)| envelope.baseline <= limit;
+        let Some((envelope, signal)) = self.kernel.lone_timer.take_if(is_due) else {
+            return self.step_by_queue(limit);
+        };
+        (self.kernel.clock, self.kernel.calm_until) = (envelope.baseline, Instant::MAX);
+        self.handle(&envelope, signal);
+        self.run(usize::MAX);
+        true
+    }
+
+    #[inline(never)]
+    fn step_by_queue(&mut self, limit: Instant) -> bool {
         let due = self.next_release().filter(|&due| due <= limit);
         self.advance(due.unwrap_or(limit));
         self.kernel.clock = self.now();
-        self.run_inline(usize::MAX);
-        if !std::mem::replace(&mut self.completes, true) {
+        self.run_ready(usize::MAX);
+        if !std::mem::replace(&mut self.kernel.completes, true) {
             self.objects.run_to_completion(self.plan.view());
         }
         self.kernel.calm_until = self.next_release().unwrap_or(Instant::MAX);
@@ -359,25 +325,23 @@ impl Graph {
 
     #[inline(never)]
     fn run_ready(&mut self, most: usize) -> usize {
-        self.run_inline(most)
-    }
-
-    #[inline(always)]
-    fn run_inline(&mut self, most: usize) -> usize {
-        let plan = self.plan.view();
         for done in 0..most {
             let Some((envelope, signal)) = self.kernel.scheduler.pop() else {
                 return done;
             };
-            let (objects, kernel) = (&mut self.objects, &mut self.kernel);
-            if self.workers.has(signal.receiver()) {
-                self.workers
-                    .handle(objects, plan, kernel, &envelope, signal);
-            } else {
-                objects.handle(plan, kernel, &envelope, signal);
-            }
+            self.handle(&envelope, signal);
         }
         most
+    }
+
+    #[inline(always)]
+    fn handle(&mut self, envelope: &Envelope, signal: Signal) {
+        let (plan, objects, kernel) = (self.plan.view(), &mut self.objects, &mut self.kernel);
+        if self.workers.has(signal.receiver()) {
+            self.workers.handle(objects, plan, kernel, envelope, signal);
+        } else {
+            objects.handle(plan, kernel, envelope, signal);
+        }
     }
 
     /// Takes the matches found since the last call, in order of time. They pile up until then.

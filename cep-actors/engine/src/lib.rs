@@ -31,6 +31,7 @@ mod error;
 mod faults;
 mod functions;
 mod graph;
+mod kernel;
 mod live;
 mod loss;
 mod matches;

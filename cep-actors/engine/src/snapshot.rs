@@ -109,9 +109,7 @@ impl Snapshot {
             .iter()
             .enumerate()
             .map(|(id, notes)| (notes.identity, graph.objects.save_object(plan, id)));
-        let mut pending: Vec<_> = graph.kernel.scheduler.pending().collect();
-        pending.sort_by_key(|&(handle, ..)| handle);
-        let signals = pending.into_iter().map(|(_, envelope, signal)| {
+        let signals = graph.kernel.pending().map(|(envelope, signal)| {
             let saved = graph.objects.save_signal(plan, &envelope, signal);
             let names = slot_names(&graph.program, &saved)
                 .unwrap_or_default()

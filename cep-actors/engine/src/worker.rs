@@ -8,7 +8,7 @@ use cedro_clauses::{HORIZON, Work};
 use cedro_kernel::{Duration, Instant};
 use cedro_lang::fold;
 
-use crate::graph::Kernel;
+use crate::kernel::Kernel;
 use crate::storage::Heap;
 use crate::{Datum, Value};
 

@@ -10,7 +10,7 @@ use cedro_clauses::plan::{Kind, OwnedPlan, Plan};
 use cedro_kernel::{Envelope, Instant};
 
 use crate::faults::{Faults, contain};
-use crate::graph::Kernel;
+use crate::kernel::Kernel;
 use crate::storage::Heap;
 use crate::worker::{MAX_EMITTED, MAX_TIMERS};
 use crate::{Occurrence, Program, Worker, WorkerContext};

@@ -38,7 +38,9 @@ pub(crate) fn arrive<S: Storage, E: Environment>(
         );
     } else {
         let hash = cx.other_hash(n, key_hash, incoming);
-        if let Some(window) = cx.keep(cx.group(N, hash), arrival, arrival.start) {
+        if let Some(window) = cx.keep(cx.group(N, hash), arrival, arrival.start)
+            && !(S::SHORT_CUTS && cx.state.timer_armed)
+        {
             cx.arm_timer(due(cx, window));
         }
     }

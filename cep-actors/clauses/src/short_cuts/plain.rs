@@ -6,9 +6,10 @@
 use cedro_kernel::Envelope;
 
 use crate::clause::{sequence, unless};
-use crate::code::{Op, Operand};
+use crate::code::{Binary, Op, Operand};
 use crate::context::{Arrival, Context};
-use crate::plan::{Edge, Kind, Object, Plan, Port};
+use crate::eval::Scope;
+use crate::plan::{Edge, Kind, Object, Plan, Port, Run};
 use crate::state::{Memory, ObjectState, Packet, Slots};
 use crate::{Datum, Environment, Match, Position, Signal, Storage};
 
@@ -123,5 +124,77 @@ impl Reader {
             Kind::Sequence => sequence::arrive(cx, arrival, key_hash),
             _ => unless::arrive(cx, arrival, key_hash),
         }
+    }
+}
+
+/// The code of the only expression, or none.
+#[inline(always)]
+fn only_code<'a>(plan: &Plan<'a>, expressions: Run) -> &'a [Op] {
+    match expressions.len() {
+        1 => plan.expressions[expressions.start as usize]
+            .ops
+            .of(plan.ops),
+        _ => &[],
+    }
+}
+
+/// Operands are mostly tied by one equality of whole numbers. Anything else goes out of line.
+impl<S: Storage> Memory<S> {
+    #[inline(always)]
+    fn whole_field(&self, operand: Operand, (held, new): (Slots, Slots)) -> Option<i64> {
+        match operand {
+            Operand::Held(slot) => self.get(held.at(slot)).int(),
+            Operand::New(slot) => self.get(new.at(slot)).int(),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn plain_side_hash(
+        &mut self,
+        plan: &Plan<'_>,
+        hash: u32,
+        side: Run,
+        frame: Slots,
+    ) -> u32 {
+        if let &[Op::Load(field)] = only_code(plan, side)
+            && let Some(whole) = self.whole_field(field, (frame, frame))
+        {
+            return self.mix_key(hash, whole.into());
+        }
+        self.any_side_hash(plan, hash, side, frame)
+    }
+
+    #[inline(never)]
+    fn any_side_hash(&mut self, plan: &Plan<'_>, hash: u32, side: Run, frame: Slots) -> u32 {
+        self.side_hash(plan, hash, side, &Scope::of(frame, frame))
+    }
+
+    #[inline(always)]
+    pub(crate) fn plain_holds(
+        &mut self,
+        plan: &Plan<'_>,
+        terms: Run,
+        bound: u64,
+        cells: (Slots, Slots),
+    ) -> bool {
+        if let &[Op::Load(left), Op::Binary(Binary::Equal, right)] = only_code(plan, terms)
+            && let Some(left) = self.whole_field(left, cells)
+            && self.whole_field(right, cells) == Some(left)
+        {
+            return true;
+        }
+        self.any_holds(plan, terms, bound, cells)
+    }
+
+    #[inline(never)]
+    fn any_holds(
+        &mut self,
+        plan: &Plan<'_>,
+        terms: Run,
+        bound: u64,
+        (held, new): (Slots, Slots),
+    ) -> bool {
+        self.holds(plan, terms, bound, &Scope::of(held, new))
     }
 }
