@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use cedro_kernel::{Duration, Envelope, Executor, Growing, Instant, System, Trace};
 use crossbeam_channel::{Receiver, Select, TryRecvError, bounded};
 
-use crate::clock::Clock;
+use crate::clock::{Clock, Glance};
 use crate::{INBOX_EVENTS, Injector, MAX_MESSAGES};
 
 /// Why a run ended.
@@ -40,6 +40,7 @@ pub enum Exit {
 pub struct RealTime<S: System, T = ()> {
     executor: Executor<S, Growing, T>,
     clock: Clock,
+    glance: Glance,
     inbox: Receiver<(Envelope, S::Mail)>,
     /// An event that left the inbox but found no memory. It goes in before any other.
     held: Option<(Envelope, S::Mail)>,
@@ -65,6 +66,8 @@ impl<S: System, T: Trace> RealTime<S, T> {
         if executor.now() == Instant::MIN {
             executor.advance(Instant::ZERO);
         }
+        // First, because the first one in a process takes a moment to measure the counter.
+        let glance = Glance::new();
         let clock = Clock::starting_at(executor.now());
         let (events, inbox) = bounded(inbox_events.clamp(1, MAX_MESSAGES));
         let (stop_sender, stop) = bounded(1);
@@ -78,6 +81,7 @@ impl<S: System, T: Trace> RealTime<S, T> {
             Self {
                 executor,
                 clock,
+                glance,
                 inbox,
                 held: None,
                 stop,
@@ -136,7 +140,7 @@ impl<S: System, T: Trace> RealTime<S, T> {
     /// The end of one message is the start of the next, so each takes one reading of the clock.
     fn work(&mut self, end: Instant) -> bool {
         let mut has_run = false;
-        while self.executor.step(|| self.clock.now()) {
+        while self.executor.step(|| self.glance.at(&self.clock)) {
             has_run = true;
             let is_quiet = self.inbox.is_empty() && self.stop.is_empty() && self.held.is_none();
             if !is_quiet || self.executor.now() > end {
