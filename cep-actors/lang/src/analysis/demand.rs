@@ -14,11 +14,11 @@ use super::prices::Prices;
 use super::queue::Queue;
 use super::steps::Steps;
 use super::types::Typing;
-use super::work::{Work, only_passes_on};
+use super::work::Work;
 use super::{Board, Load, ObjectTiming, Owner, Unit};
 use crate::checked::{FieldType, File};
 use crate::fold;
-use crate::plan::{Compiled, Curve, Needs};
+use crate::plan::{Compiled, Curve, Needs, only_passes_on};
 
 /// The clock wakes the node at least this rarely, to count its overflows.
 const CLOCK_ALARM: Duration = Duration::from_secs(60);

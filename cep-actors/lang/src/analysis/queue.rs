@@ -3,9 +3,8 @@
 use cedro_clauses::plan::{Kind, Run};
 use cedro_kernel::Duration;
 
-use super::work::only_passes_on;
 use super::{Board, Costs, Unit};
-use crate::plan::{Compiled, Curve, Needs, Unbounded};
+use crate::plan::{Compiled, Curve, Needs, Unbounded, only_passes_on};
 
 pub(super) struct Queue<'a> {
     costs: &'a Costs,

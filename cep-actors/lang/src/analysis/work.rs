@@ -7,7 +7,7 @@ use cedro_clauses::plan::Kind;
 
 use super::Unit;
 use super::steps::Steps;
-use crate::plan::Curve;
+use crate::plan::{Curve, only_passes_on};
 
 /// An object's work, in instructions.
 pub(super) struct Work<'a> {
@@ -269,19 +269,4 @@ impl Work<'_> {
         self.at_once += f64::from(steps.object.passing) * taking;
         self.ends_positions = true;
     }
-}
-
-/// Whether it answers an arrival with at most one occurrence, and occurs in no other way.
-pub(super) fn only_passes_on(kind: Kind) -> bool {
-    matches!(
-        kind,
-        Kind::Filter
-            | Kind::Any
-            | Kind::Output { .. }
-            | Kind::While { .. }
-            | Kind::CancelWhen
-            | Kind::Changed
-            | Kind::Throttle
-            | Kind::Sliding { .. }
-    )
 }

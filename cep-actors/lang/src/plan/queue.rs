@@ -15,7 +15,8 @@ use super::{Compiled, Curve, Unbounded};
 /// The places that one occurrence needs, by how long after its end they may be taken.
 type Places = BTreeMap<Duration, u64>;
 
-fn only_passes_on(kind: Kind) -> bool {
+/// Whether it answers an arrival with at most one occurrence, and occurs in no other way.
+pub(crate) fn only_passes_on(kind: Kind) -> bool {
     matches!(
         kind,
         Kind::Filter
