@@ -188,10 +188,10 @@ fn an_embassy_task_polls_a_query() {
 
 /// The count is exact, whatever else the machine is doing.
 #[test]
-fn a_queued_message_takes_at_most_150_instructions() {
+fn a_queued_message_takes_at_most_120_instructions() {
     let report = Report::of(Board::AN385, "cedro-bench", "cedro-send");
     let instructions: u32 = report.text.trim().parse().unwrap();
-    assert!((1..=150).contains(&instructions), "{instructions}");
+    assert!((1..=120).contains(&instructions), "{instructions}");
 }
 
 #[test]
