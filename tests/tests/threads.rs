@@ -108,7 +108,7 @@ fn a_lowered_capacity_is_one_limit_for_all_keys() {
 fn order_holds_over_many_batches_and_many_matches() {
     let text = "EVENT Pair WHEN SEQUENCE(A, B, 9 s) PARTITION BY k MATCH ALL
         EVENT Any WHEN ANY(A, B)  EVENT Gap WHEN UNLESS(A, B, 1 s) PARTITION BY v";
-    let (program, events) = (Program::compile(text).unwrap(), stream(0, 30_000));
+    let (program, events) = (Program::compile(text).unwrap(), stream(0, 70_000));
     let got = of_threads(&program, &events, &[2]);
     assert_same(&of_replay(&program, &events), &got, text);
 }

@@ -40,11 +40,6 @@ impl Values {
     }
 
     #[inline]
-    pub fn bytes(&self) -> usize {
-        size_of_val(&self.values[..]) + self.text.len()
-    }
-
-    #[inline]
     pub fn clear(&mut self) {
         self.values.clear();
         self.text.clear();

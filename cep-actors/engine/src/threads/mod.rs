@@ -3,8 +3,11 @@
 //! `split` finds what can be divided by key, and `layout` gives it to threads. The caller's thread
 //! numbers the events and deals them into one batch for each `shard`. All shards get their batches
 //! together, so the matches of one round precede those of the next, and a merge puts them in order.
-//! Events that all threads can read need no dealing: see `share` and `exchange`.
+//! Where all threads can read the events, they take turns to deal and to merge: see `share`,
+//! `dealer` and `exchange`.
 
+mod batch;
+mod dealer;
 mod exchange;
 mod layout;
 mod shard;
@@ -25,9 +28,8 @@ use layout::Layout;
 use shard::{BATCHES_UNDER_WAY, REPORT_MATCHES, Shard, Then};
 pub use share::Share;
 
-/// A round of batches is sent when it has this many events, or one batch this many bytes.
+/// A round of batches is sent when it has this many events, or one batch is full.
 const ROUND_EVENTS: usize = 4096;
-const BATCH_BYTES: usize = 1 << 20;
 
 /// A [`Replay`] on several threads, with the same matches in the same order.
 ///
@@ -155,9 +157,8 @@ impl Shards {
         for lane in lanes.clone() {
             let thread = self.layout.owner(lane, &values.iter().copied());
             let batch = &mut self.shards[thread].open;
-            let values = batch.values.add(values.iter().copied());
-            batch.events.push((lane, self.clock, values));
-            if batch.values.bytes() >= BATCH_BYTES {
+            batch.add(lane, self.clock, values.iter().copied());
+            if batch.is_full() {
                 self.room = 0;
             }
         }

@@ -1,7 +1,6 @@
 //! One thread with its replay, and the channels to it and from it.
 
 use std::io;
-use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
@@ -9,21 +8,14 @@ use cedro_clauses::Position;
 use cedro_kernel::Instant;
 use crossbeam_channel::{Receiver, Sender, bounded};
 
+use super::batch::Batch;
 use crate::matches::Matches;
-use crate::values::Values;
 use crate::{Datum, Replay};
 
 /// The most batches that a thread has been sent and whose matches have not all been taken.
 pub(super) const BATCHES_UNDER_WAY: usize = 4;
 /// A thread hands over its matches when it has this many, even within a batch.
 pub(super) const REPORT_MATCHES: usize = 4096;
-
-#[derive(Default)]
-pub(super) struct Batch {
-    /// Each one's lane, position and values.
-    pub events: Vec<(usize, Position, Range<usize>)>,
-    pub values: Values,
-}
 
 /// What a thread does after the events of a batch.
 #[derive(Clone, Copy)]
@@ -136,19 +128,19 @@ pub(super) fn lock(replay: &Mutex<Replay>) -> MutexGuard<'_, Replay> {
 /// Nobody takes reports any more.
 pub(super) struct HungUp;
 
-fn run(
+pub(super) fn run(
     replay: &mut Replay,
     batch: &Batch,
     then: Then,
-    send: &impl Fn(Report) -> Result<(), HungUp>,
+    send: &dyn Fn(Report) -> Result<(), HungUp>,
 ) -> Result<(), HungUp> {
     let mut previous = None;
-    for (lane, at, values) in &batch.events {
+    for (lane, at, values) in batch.events() {
         // A report must not end between two lanes of one event, whose matches are sorted together.
-        if previous.replace(*at) != Some(*at) {
+        if previous.replace(at) != Some(at) {
             advance(replay, at.time, send)?;
         }
-        post(replay, *lane, *at, batch.values.get(values.clone()));
+        post(replay, lane, at, values);
     }
     match then {
         Then::Advance(time) => advance(replay, time, send)?,
@@ -161,8 +153,8 @@ fn run(
     send(detach(replay, true))
 }
 
-#[inline]
-pub(super) fn post<'v>(
+#[inline(always)]
+fn post<'v>(
     replay: &mut Replay,
     lane: usize,
     at: Position,
@@ -172,11 +164,11 @@ pub(super) fn post<'v>(
     replay.graph.run(usize::MAX);
 }
 
-#[inline]
-pub(super) fn advance(
+#[inline(always)]
+fn advance(
     replay: &mut Replay,
     time: Instant,
-    send: &impl Fn(Report) -> Result<(), HungUp>,
+    send: &dyn Fn(Report) -> Result<(), HungUp>,
 ) -> Result<(), HungUp> {
     loop {
         let more = replay.step(time);
@@ -189,7 +181,7 @@ pub(super) fn advance(
     }
 }
 
-pub(super) fn detach(replay: &mut Replay, ends_batch: bool) -> Report {
+fn detach(replay: &mut Replay, ends_batch: bool) -> Report {
     Report {
         matches: replay.graph.kernel.matches.detach(),
         ends_batch,

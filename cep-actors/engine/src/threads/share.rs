@@ -1,69 +1,28 @@
-//! Threads that all read the same events, and each take their own.
+//! Threads that can all read the same events, and take turns to deal them out.
 
-use std::hint::select_unpredictable;
-use std::ops::Range;
-use std::{fmt, iter, panic, thread};
+use std::{fmt, panic, thread};
 
-use cedro_clauses::{HORIZON, Position};
 use cedro_kernel::Instant;
 
 use super::Shards;
-use super::exchange::Exchange;
-use super::layout::{Layout, Route};
-use super::shard::{HungUp, Report, advance, detach, post};
+use super::dealer::Dealer;
+use super::exchange::{Desk, Exchange, Job};
+use super::layout::Layout;
+use super::shard::{self, HungUp, Then};
 use crate::{Datum, Match, Replay};
-
-/// The threads report their matches after the same events, so many apart.
-const ROUND_EVENTS: usize = 8192;
-/// How many events are picked out before they run. Whose an event is cannot be predicted, so that
-/// is worked out for many without a branch.
-const PICKS: usize = 32;
-
-/// How one thread treats the events of one input.
-struct Way {
-    lanes: Range<usize>,
-    /// Whether the key in `slot` decides whose an event is.
-    keyed: bool,
-    slot: usize,
-    /// Whether every event is picked. One with several lanes is looked at again when it runs.
-    own: bool,
-}
-
-impl Way {
-    /// The first is for events without an input, and the inputs' follow.
-    fn all(layout: &Layout, thread: usize) -> Vec<Self> {
-        let of = |lanes: Range<usize>| {
-            let (keyed, slot, own) = match layout.routes[lanes.clone()] {
-                [] => (false, 0, false),
-                [Route::Key(slot)] => (true, slot.into(), false),
-                [Route::Thread(owner)] => (false, usize::MAX, owner == thread),
-                _ => (false, usize::MAX, true),
-            };
-            Self {
-                lanes,
-                keyed,
-                slot,
-                own,
-            }
-        };
-        iter::once(0..0)
-            .chain(layout.lanes.clone())
-            .map(of)
-            .collect()
-    }
-}
 
 /// One thread's part in [`Shards::share`].
 pub struct Share<'a> {
     thread: usize,
     layout: &'a Layout,
-    ways: &'a [Way],
     replay: &'a mut Replay,
-    hand_in: &'a (dyn Fn(Report, bool) -> Result<(), HungUp> + 'a),
-    clock: Position,
-    started: bool,
-    room: usize,
-    left_out: u64,
+    exchange: &'a dyn Desk,
+    /// Present during this thread's turn.
+    dealer: Option<Dealer>,
+    /// How many events it has dealt or passed over.
+    seen: u64,
+    /// How many it knows to have been dealt.
+    dealt: u64,
     stopped: bool,
 }
 
@@ -84,107 +43,65 @@ impl Share<'_> {
         &mut self,
         mut events: impl Iterator<Item = (Option<usize>, Instant, V)>,
     ) -> Result<(), HungUp> {
-        let (layout, thread, hand_in) = (self.layout, self.thread, self.hand_in);
-        let send = |report| hand_in(report, false);
-        let (ways, mut usual_until) = (self.ways, self.usual_until());
-        let mut picks = [const { None }; PICKS];
         loop {
-            let (mut clock, mut seen, mut picked) = (self.clock, 0, 0);
-            let most = self.room.min(PICKS);
-            while seen < most
-                && let Some((input, time, values)) = events.next()
-            {
-                seen += 1;
-                let way = input.map_or(0, |input| input.saturating_add(1));
-                let is_usual = (clock.time..usual_until).contains(&time)
-                    && way < ways.len()
-                    && clock.arrival < Position::LAST_ARRIVAL;
-                if !is_usual {
-                    let goes_on;
-                    (clock, goes_on) = self.take_unusual(input, time, clock);
-                    usual_until = self.usual_until();
-                    if !goes_on {
-                        continue;
-                    }
+            if let Some(dealer) = &mut self.dealer {
+                self.seen += dealer.deal(self.layout, &mut events) as u64;
+                if !dealer.is_full() {
+                    return Ok(());
                 }
-                let before = select_unpredictable(time > clock.time, 0, clock.arrival);
-                (clock.time, clock.arrival) = (time, before + u32::from(way > 0));
-                let Way {
-                    slot, keyed, own, ..
-                } = ways[way];
-                let key = values.clone().nth(slot).unwrap_or_default();
-                let is_own = own | keyed & (layout.thread_of(key) == thread);
-                picks[picked % PICKS] = Some((way, clock, values));
-                picked += usize::from(is_own);
-            }
-            for (way, at, values) in picks[..picked].iter().flatten() {
-                advance(self.replay, at.time, &send)?;
-                let lanes = ways[*way].lanes.clone();
-                if lanes.len() == 1 {
-                    post(self.replay, lanes.start, *at, values.clone());
-                    continue;
-                }
-                for lane in lanes.filter(|&lane| layout.owner(lane, values) == thread) {
-                    post(self.replay, lane, *at, values.clone());
+                self.end_turn(false);
+            } else if self.seen < self.dealt {
+                let gap = usize::try_from(self.dealt - self.seen).unwrap_or(usize::MAX);
+                let passed = events.by_ref().take(gap).count();
+                self.seen += passed as u64;
+                if passed < gap {
+                    return Ok(());
                 }
             }
-            self.clock = clock;
-            self.room -= seen;
-            if self.room == 0 {
-                self.end_round(false)?;
-            }
-            if seen < most {
+            if !self.work()? {
                 return Ok(());
             }
         }
     }
 
-    /// Where the usual times end. There are none until the clocks have started.
-    fn usual_until(&self) -> Instant {
-        if self.started { HORIZON } else { Instant::MIN }
+    /// Runs batches until the thread has events to deal or to pass over. False if all is done.
+    fn work(&mut self) -> Result<bool, HungUp> {
+        let (exchange, thread, mut spent) = (self.exchange, self.thread, None);
+        loop {
+            match exchange.job(thread, self.seen, spent.take())? {
+                Job::SkipTo(dealt) => self.dealt = dealt,
+                Job::Deal(dealer) => self.dealer = Some(dealer),
+                Job::Leave => return Ok(false),
+                Job::Run(mut round) => {
+                    if let Some(start) = round.start {
+                        self.replay.advance(start);
+                    }
+                    let send = |report| exchange.hand_in(thread, report);
+                    shard::run(self.replay, &round.batch, Then::Advance(round.end), &send)?;
+                    round.batch.clear();
+                    spent = Some(round.batch);
+                    continue;
+                }
+            }
+            return Ok(true);
+        }
     }
 
-    /// Sees to a first event and to one that cannot be taken. Gives the clock, and whether the
-    /// event goes on like any other.
-    #[cold]
-    fn take_unusual(
-        &mut self,
-        input: Option<usize>,
-        time: Instant,
-        mut clock: Position,
-    ) -> (Position, bool) {
-        if !self.started && (time <= HORIZON || input.is_none()) {
-            // `STARTUP` and `EVERY` begin at one time on all threads.
-            self.started = true;
-            self.replay.advance(time);
+    fn end_turn(&mut self, is_last: bool) {
+        if let Some(dealer) = self.dealer.take() {
+            self.exchange.hand_out(dealer, self.seen, is_last);
         }
-        if time > HORIZON && input.is_some() || time < clock.time {
-            self.left_out += u64::from(input.is_some());
-            return (clock, false);
-        }
-        if time > clock.time {
-            (clock.time, clock.arrival) = (time, 0);
-        }
-        match input {
-            None => {}
-            Some(input) if input >= self.layout.lanes.len() => self.left_out += 1,
-            Some(_) if clock.arrival < Position::LAST_ARRIVAL => return (clock, true),
-            Some(_) if self.thread == 0 => self.replay.graph.refuse_event(),
-            Some(_) => {}
-        }
-        (clock, false)
     }
 
-    #[inline(never)]
-    fn end_round(&mut self, is_last: bool) -> Result<(), HungUp> {
-        let hand_in = self.hand_in;
-        if self.started {
-            advance(self.replay, self.clock.time, &|report| {
-                hand_in(report, false)
-            })?;
+    /// After the last event.
+    fn finish(&mut self) {
+        self.seen = self.seen.max(self.dealt);
+        self.end_turn(true);
+        // Whoever stopped the run has the error.
+        while let Ok(true) = self.work() {
+            self.seen = self.seen.max(self.dealt);
+            self.end_turn(true);
         }
-        self.room = ROUND_EVENTS;
-        hand_in(detach(self.replay, true), is_last)
     }
 }
 
@@ -195,10 +112,11 @@ impl fmt::Debug for Share<'_> {
 }
 
 impl Shards {
-    /// Runs events that every thread can read for itself, which spares dealing them out.
+    /// Runs events that every thread can read for itself, so that all take turns to deal them out.
     ///
     /// `feed` is called once on each thread, the caller's being one of them, and must give each
-    /// the same events. `take` gets every match up to the last event's time, in order, on any of
+    /// the same events. A thread passes over those that another has dealt, without reading their
+    /// values. `take` gets every match up to the last event's time, in order, on any of
     /// the threads. The result is the number of events that [`push`](Self::push) would have refused.
     ///
     /// ```
@@ -235,31 +153,27 @@ impl Shards {
         self.matches().try_for_each(&mut take)?;
         let mut failure = None;
         let mut taker = |found: Match<'_>| take(found).map_err(|e| failure = Some(e)).is_ok();
-        let exchange = Exchange::new(self.shards.len(), &mut taker);
-        let (layout, clock, started) = (&self.layout, self.clock, self.started);
+        let layout = &self.layout;
+        let dealer = Dealer::new(layout, self.clock, self.started);
+        let exchange = Exchange::new(dealer, &mut taker);
         let replays: Vec<_> = self.shards.iter().map(|shard| shard.shared()).collect();
         let work = |thread: usize| {
             let _guard = StopOnPanic(&exchange);
             let mut share = Share {
                 thread,
                 layout,
-                ways: &Way::all(layout, thread),
-                replay: &mut super::shard::lock(replays[thread]),
-                hand_in: &|report, is_last| exchange.hand_in(thread, report, is_last),
-                clock,
-                started,
-                room: ROUND_EVENTS,
-                left_out: 0,
+                replay: &mut shard::lock(replays[thread]),
+                exchange: &exchange,
+                dealer: None,
+                seen: 0,
+                dealt: 0,
                 stopped: false,
             };
             feed(&mut share).inspect_err(|_| exchange.stop())?;
-            if !share.stopped {
-                // Whoever stopped the run has the error.
-                let _ = share.end_round(true);
-            }
-            Ok((share.clock, share.started, share.left_out))
+            share.finish();
+            Ok(())
         };
-        let outcome = thread::scope(|scope| {
+        thread::scope(|scope| {
             let _guard = StopOnPanic(&exchange);
             let spawn = |thread| scope.spawn(move || work(thread));
             let others: Vec<_> = (1..replays.len()).map(spawn).collect();
@@ -267,9 +181,12 @@ impl Shards {
                 let other = other.join().unwrap_or_else(|p| panic::resume_unwind(p));
                 other.and(own)
             })
-        });
-        let left_out;
-        (self.clock, self.started, left_out) = outcome?;
+        })?;
+        let dealer = exchange.into_dealer();
+        let dealer = dealer.expect("a thread that finishes hands the dealer back");
+        (self.clock, self.started) = (dealer.clock, dealer.started);
+        (0..dealer.refused).for_each(|_| self.shards[0].replay().graph.refuse_event());
+        let left_out = dealer.left_out;
         failure.map_or(Ok(left_out), Err)
     }
 }
