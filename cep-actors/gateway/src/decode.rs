@@ -16,7 +16,7 @@ use crate::schema::Schema;
 /// Stands for the time of an event that has none. No text is read as this.
 const UNSTAMPED: Instant = Instant::MIN;
 /// No object has a field of this name.
-const NO_FIELD: &str = "\0";
+pub(crate) const NO_FIELD: &str = "\0";
 
 pub(crate) struct Decoded {
     pub batch: Arc<Batch>,

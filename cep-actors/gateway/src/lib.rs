@@ -32,6 +32,7 @@
 mod batch;
 mod catalogue;
 mod clock;
+mod condition;
 mod config;
 mod connectors;
 mod core;
