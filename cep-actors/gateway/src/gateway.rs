@@ -9,6 +9,7 @@ use tokio::task::JoinHandle;
 use crate::clock::SystemTime;
 use crate::core::{Command, Core};
 use crate::hub::blocking;
+use crate::sensors::Registry;
 use crate::{Config, Error, Hub, TimeSource, connectors, http};
 
 /// A running gateway. It needs a tokio runtime. Dropping it stops it, without waiting.
@@ -34,6 +35,7 @@ impl Gateway {
         time: Arc<dyn TimeSource>,
     ) -> Result<Self, Error> {
         let server = http::Server::bind(&config).await?;
+        let sensors = Arc::new(Registry::new(time.clone()));
         let (settings, name, text) = (config.clone(), file_name.to_owned(), queries.to_owned());
         let core = blocking(move || Core::recover(&settings, (&name, &text), time));
         let core = core.await.map_err(Error::new)??;
@@ -41,6 +43,7 @@ impl Gateway {
         let hub = Hub {
             shared: core.shared(),
             commands,
+            sensors,
         };
         let core = thread::Builder::new()
             .name("cedro-core".into())

@@ -14,6 +14,7 @@ use crate::decode::Decoded;
 use crate::error::say;
 use crate::metrics::Metrics;
 use crate::schema::Schema;
+use crate::sensors::Registry;
 use crate::store::{Fault, Reader};
 use crate::{Batch, Error, Receipt, Stopped, StoredMatch};
 
@@ -47,6 +48,7 @@ pub struct Hub {
     pub(crate) shared: Arc<Shared>,
     /// Each sender waits for its answer, so the limits on connections bound this queue.
     pub(crate) commands: mpsc::Sender<Command>,
+    pub(crate) sensors: Arc<Registry>,
 }
 
 /// What a request adds to a batch.

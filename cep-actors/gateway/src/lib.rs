@@ -45,6 +45,7 @@ mod metrics;
 mod outlet;
 mod record;
 mod schema;
+mod sensors;
 mod store;
 
 pub use batch::{Batch, Problem, Reading, Reason, Receipt};
@@ -54,3 +55,7 @@ pub use error::{Error, Stopped};
 pub use gateway::Gateway;
 pub use hub::Hub;
 pub use outlet::{Outlet, StoredMatch};
+pub use sensors::{
+    Abilities, Driver, Feed, Sample, Sensor, SensorError, SensorOptions, SensorStatus,
+    SensorUpdate, Subscription,
+};
