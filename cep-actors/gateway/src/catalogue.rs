@@ -35,6 +35,8 @@ pub(crate) struct Compiled {
     pub catalogue: Catalogue,
     pub program: Program,
     pub warnings: String,
+    /// The change of a service that goes with it.
+    pub rider: Option<crate::services::Rider>,
 }
 
 fn query_key(name: &str) -> String {
@@ -64,6 +66,17 @@ fn join<'a>(statements: impl IntoIterator<Item = &'a Statement>) -> String {
 impl Catalogue {
     pub fn source(&self) -> String {
         join(&self.running)
+    }
+
+    pub fn file_source(&self) -> String {
+        join(&self.file)
+    }
+
+    /// Takes out the statements that have the names of those in `text`.
+    pub fn remove(&mut self, text: &str) {
+        for statement in split(text) {
+            self.running.retain(|it| it.key != statement.key);
+        }
     }
 
     pub fn query(&self, name: &str) -> Option<&str> {
@@ -148,6 +161,7 @@ impl Catalogue {
             catalogue: self,
             program,
             warnings: String::new(),
+            rider: None,
         })
     }
 }

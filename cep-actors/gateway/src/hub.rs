@@ -24,6 +24,9 @@ const INLINE_BYTES: usize = 32 << 10;
 /// What the core thread publishes.
 pub(crate) struct Shared {
     pub schema: RwLock<Arc<Schema>>,
+    /// Tells that `schema` has been replaced.
+    pub changed: watch::Sender<()>,
+    pub services: crate::services::Services,
     pub last_id: watch::Sender<u64>,
     pub stopping: watch::Sender<bool>,
     pub failure: Mutex<Option<Error>>,

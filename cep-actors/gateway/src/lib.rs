@@ -46,6 +46,7 @@ mod outlet;
 mod record;
 mod schema;
 mod sensors;
+mod services;
 mod store;
 
 pub use batch::{Batch, Problem, Reading, Reason, Receipt};

@@ -13,6 +13,8 @@ mod net;
 mod node;
 mod outlet;
 mod port;
+mod reach;
+pub(crate) mod requested;
 mod secret;
 mod template;
 mod webhook;
@@ -34,6 +36,7 @@ pub(crate) use files::{
 pub(crate) use listen::Config as Listener;
 pub(crate) use mqtt::Config as Mqtt;
 pub(crate) use node::Config as Node;
+pub(crate) use requested::{Destination, Objection, Offer, Prepared};
 pub(crate) use webhook::Config as Webhook;
 
 /// The longest line or payload.
@@ -71,6 +74,7 @@ pub(crate) struct Setup {
     /// The folder to which paths are relative.
     base: PathBuf,
     token: Option<String>,
+    offer: Offer,
     written: Vec<PathBuf>,
     outlets: Vec<String>,
     tasks: Vec<Pin<Box<dyn Future<Output = ()> + Send>>>,
@@ -108,6 +112,7 @@ pub(crate) async fn start(config: &Config, hub: &Hub) -> Result<(), Error> {
         hub: hub.clone(),
         base: config.resolve(""),
         token: config.read_token()?,
+        offer: Offer::new(config),
         written: Vec::new(),
         outlets: Vec::new(),
         tasks: Vec::new(),
@@ -124,6 +129,7 @@ pub(crate) async fn start(config: &Config, hub: &Hub) -> Result<(), Error> {
     for name in &setup.outlets {
         (hub.outlet(name).await).map_err(|stopped| Error::new(stopped.to_string()))?;
     }
+    hub.shared.services.start(setup.offer, hub).await?;
     for task in setup.tasks {
         tokio::spawn(task);
     }

@@ -1,17 +1,20 @@
 //! Outgoing connections, with or without TLS.
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hyper::Uri;
 use serde::Deserialize;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
+use tokio::net::{TcpStream, lookup_host};
 use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use tokio_rustls::rustls::{ClientConfig, RootCertStore, crypto};
+
+use super::reach::Reach;
 
 /// The PEM files of a connection. Without `ca`, the system's authorities are trusted.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -32,6 +35,8 @@ pub struct Endpoint {
     host: String,
     port: u16,
     tls: Option<(TlsConnector, ServerName<'static>)>,
+    /// Set if a request named it, and not the configuration.
+    reach: Option<Reach>,
 }
 
 /// A protocol's scheme and usual ports. An `s` after the scheme asks for TLS.
@@ -70,11 +75,43 @@ impl Endpoint {
         } else {
             return Err(format!("tls is set, so the url must begin with {name}s://"));
         };
-        Ok((Self { host, port, tls }, url))
+        let endpoint = Self {
+            host,
+            port,
+            tls,
+            reach: None,
+        };
+        Ok((endpoint, url))
+    }
+
+    /// From now on it connects only to addresses within `reach`.
+    pub fn limit_to(&mut self, reach: Reach) -> Result<(), String> {
+        self.reach.insert(reach).check_host(&self.host, self.port)
+    }
+
+    /// Why the host is out of reach, if it has addresses now and all of them are.
+    pub async fn objection(&self) -> Option<String> {
+        self.addresses().await.ok()?.err()
+    }
+
+    /// Those within reach. They are judged after the lookup, whose answer can change at any time.
+    async fn addresses(&self) -> io::Result<Result<Vec<SocketAddr>, String>> {
+        let (mut allowed, mut objection) = (Vec::new(), None);
+        for address in lookup_host((self.host.as_str(), self.port)).await? {
+            let check = |reach: &Reach| reach.check(&self.host, address.ip(), self.port);
+            match self.reach.as_ref().map(check) {
+                Some(Err(why)) => objection = Some(why),
+                _ => allowed.push(address),
+            }
+        }
+        Ok(objection
+            .filter(|_| allowed.is_empty())
+            .map_or(Ok(allowed), Err))
     }
 
     pub async fn connect(&self) -> io::Result<Box<dyn Stream>> {
-        let socket = TcpStream::connect((self.host.as_str(), self.port)).await?;
+        let addresses = self.addresses().await?.map_err(io::Error::other)?;
+        let socket = TcpStream::connect(&*addresses).await?;
         socket.set_nodelay(true)?;
         Ok(match &self.tls {
             Some((tls, server)) => Box::new(tls.connect(server.clone(), socket).await?),

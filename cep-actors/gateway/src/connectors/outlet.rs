@@ -2,32 +2,57 @@
 
 use std::io;
 
+use cedro_lang::fold;
 use serde::Deserialize;
 
 use super::port::Port;
 use super::template::Object;
-use crate::{Hub, Outlet};
+use crate::{Hub, Outlet, StoredMatch};
 
 /// The types of match that an outlet takes: all, unless it lists some.
 #[derive(Clone, Debug, Default, Deserialize)]
-pub struct Types(Option<Vec<String>>);
+#[serde(transparent)]
+pub struct Types {
+    names: Option<Vec<String>>,
+    /// The only query whose matches it takes, folded.
+    #[serde(skip)]
+    query: Option<String>,
+}
 
 impl Types {
+    fn named(names: Option<Vec<String>>) -> Self {
+        Self { names, query: None }
+    }
+
+    pub fn of_query(name: &str) -> Self {
+        Self {
+            names: None,
+            query: Some(fold(name)),
+        }
+    }
+
+    fn takes(&self, found: &StoredMatch) -> bool {
+        let is_of = |query: &String| *query == fold(&found.query);
+        self.has(&found.event_type) && self.query.as_ref().is_none_or(is_of)
+    }
+
     pub fn has(&self, event_type: &str) -> bool {
         let is_it = |name: &String| name.to_lowercase() == event_type.to_lowercase();
-        self.0.as_ref().is_none_or(|names| names.iter().any(is_it))
+        self.names
+            .as_ref()
+            .is_none_or(|names| names.iter().any(is_it))
     }
 
     pub fn union<'a>(each: impl Iterator<Item = &'a Self>) -> Self {
-        let lists: Option<Vec<_>> = each.map(|it| it.0.clone()).collect();
-        Self(lists.map(|lists| lists.concat()))
+        let lists: Option<Vec<_>> = each.map(|it| it.names.clone()).collect();
+        Self::named(lists.map(|lists| lists.concat()))
     }
 
     /// Warns of what is probably a misspelling. It is no error, as queries can be added later.
     pub fn check(&self, outlet: &str, hub: &Hub) {
         let program = hub.program();
-        for name in self.0.iter().flatten() {
-            let only = Self(Some(vec![name.clone()]));
+        for name in self.names.iter().flatten() {
+            let only = Self::named(Some(vec![name.clone()]));
             if !program.queries().iter().any(|it| only.has(it.event_type())) {
                 hub.warn(format!(
                     "{outlet}: no query gives matches of the type `{name}`"
@@ -40,6 +65,7 @@ impl Types {
 /// A match.
 pub struct Found {
     pub id: u64,
+    pub query: String,
     pub event_type: String,
     pub json: String,
 }
@@ -80,11 +106,10 @@ impl Owed {
         loop {
             let stored = self.outlet.next(most).await.map_err(io::Error::other)?;
             self.read = stored.last().map_or(self.read, |it| it.id);
-            let wanted = stored
-                .into_iter()
-                .filter(|it| self.types.has(&it.event_type));
+            let wanted = stored.into_iter().filter(|it| self.types.takes(it));
             let batch = Vec::from_iter(wanted.map(|it| Found {
                 id: it.id,
+                query: it.query,
                 event_type: it.event_type,
                 json: it.json,
             }));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::path::Path;
 use std::time::Duration;
 
 use hyper::client::conn::http1;
@@ -13,7 +14,6 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
-use super::Setup;
 use super::backoff::Backoff;
 use super::mapping::Reading;
 use super::net::{Endpoint, Scheme, Tls};
@@ -21,7 +21,9 @@ use super::outlet::{Found, Owed, Types};
 use super::port::{Connector, Port};
 use super::secret::Secret;
 use super::template::fill_value;
-use crate::config::Span;
+use super::{Setup, requested};
+use crate::Hub;
+use crate::config::{Span, parse_span};
 
 const SCHEME: Scheme = Scheme {
     name: "http",
@@ -53,8 +55,8 @@ pub struct Config {
     tls: Tls,
 }
 
-struct Webhook {
-    endpoint: Endpoint,
+pub struct Webhook {
+    pub endpoint: Endpoint,
     path: Uri,
     headers: HeaderMap,
     timeout: Duration,
@@ -66,8 +68,27 @@ struct Webhook {
 
 impl Config {
     pub fn prepare(self, name: &str, setup: &mut Setup) -> Result<(), String> {
-        let url = self.url.reveal(&setup.base)?;
-        let (endpoint, url) = Endpoint::new(&url, &SCHEME, &self.tls, &setup.base)?;
+        let webhook = self.build(name, &setup.hub, &setup.base)?;
+        setup.add_outlet(name, webhook.types.clone(), webhook);
+        Ok(())
+    }
+
+    pub fn requested(asked: requested::Webhook, types: Types, tls: Tls) -> Result<Self, String> {
+        let timeout = asked.timeout.as_deref().map(parse_span).transpose();
+        let headers = asked.headers.into_iter();
+        Ok(Self {
+            url: Secret::Text(asked.url),
+            types,
+            headers: (headers.map(|(name, text)| (name, Secret::Text(text)))).collect(),
+            payload: asked.payload,
+            timeout: timeout.map_err(|why| format!("timeout: {why}"))?.map(Span),
+            tls,
+        })
+    }
+
+    pub fn build(self, name: &str, hub: &Hub, base: &Path) -> Result<Webhook, String> {
+        let url = self.url.reveal(base)?;
+        let (endpoint, url) = Endpoint::new(&url, &SCHEME, &self.tls, base)?;
         let host = url.authority().map_or("", |it| it.as_str()).to_owned();
         let usual = [
             ("host", host),
@@ -79,7 +100,7 @@ impl Config {
         let mut headers = HeaderMap::new();
         for (name, value) in usual.into_iter().chain(self.headers) {
             let invalid = format!("headers: `{name}` has a character that HTTP does not allow");
-            let value = HeaderValue::try_from(value.reveal(&setup.base)?).or(Err(&invalid))?;
+            let value = HeaderValue::try_from(value.reveal(base)?).or(Err(&invalid))?;
             headers.insert(HeaderName::try_from(name).or(Err(invalid))?, value);
         }
         let timeout = self.timeout.map_or(TIMEOUT, |span| span.0);
@@ -87,17 +108,15 @@ impl Config {
             return Err("timeout: it must be above zero".into());
         }
         let query = url.query().map_or(String::new(), |it| format!("?{it}"));
-        let webhook = Webhook {
+        Ok(Webhook {
             endpoint,
             path: (format!("{}{query}", url.path()).parse()).or(Err("url: invalid path"))?,
             headers,
             timeout,
-            key_prefix: format!("{}-{name}", setup.hub.store_id()),
+            key_prefix: format!("{}-{name}", hub.store_id()),
             types: self.types,
             payload: self.payload,
-        };
-        setup.add_outlet(name, webhook.types.clone(), webhook);
-        Ok(())
+        })
     }
 }
 

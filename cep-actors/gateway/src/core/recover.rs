@@ -15,7 +15,7 @@ use crate::hub::Shared;
 use crate::record::translate;
 use crate::schema::Schema;
 use crate::store::{Fault, Progress, Reader, Saved, Settings, Store};
-use crate::{Config, Error, TimeSource};
+use crate::{Config, Error, TimeSource, services};
 
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
@@ -43,6 +43,8 @@ impl Core {
         let settings = Settings::of(config);
         let options = settings.options()?;
         let (store, saved) = Store::open(&config.state).map_err(failed)?;
+        let stored_services = store.cursor(services::SOURCE).map_err(failed)?;
+        services::check_file(stored_services.as_deref(), file)?;
         let checkpoint = saved.as_ref().map(|saved| &saved.checkpoint);
         let catalogue = checkpoint.map_or_else(Catalogue::default, |it| it.catalogue.clone());
         let wanted = catalogue.follow_file(file, &options)?;
@@ -56,6 +58,8 @@ impl Core {
         let schema = Arc::new(Schema::new(running.catalogue, running.program));
         let shared = Arc::new(Shared {
             schema: RwLock::new(schema.clone()),
+            changed: watch::Sender::new(()),
+            services: Default::default(),
             last_id: watch::Sender::new(0),
             stopping: watch::Sender::new(false),
             failure: Mutex::default(),
@@ -170,6 +174,14 @@ impl Core {
         }
         self.commit()?;
 
+        if let Some(rider) = compiled.rider {
+            self.store.set_cursor(services::SOURCE, &rider.record)?;
+            let (store, last) = (&self.store, self.progress.last_match);
+            match rider.is_kept {
+                true => _ = self.retention.confirm(store, rider.outlet, 0, last)?,
+                false => self.retention.release(store, &rider.outlet)?,
+            }
+        }
         let schema = Arc::new(Schema::new(compiled.catalogue, compiled.program));
         let (old, new) = (self.schema.layouts(), schema.layouts());
         let runs = self.held.save().into_iter();
@@ -187,6 +199,7 @@ impl Core {
     fn publish_queries(&mut self) {
         self.rates.follow(&self.schema);
         *self.shared.schema.write() = self.schema.clone();
+        self.shared.changed.send_replace(());
         let measured = &mut self.shared.metrics.lock().queries;
         let names = self.schema.program.queries().iter().map(cedro::Query::name);
         let kept = names.map(|name| (name.into(), measured.remove(name).unwrap_or_default()));

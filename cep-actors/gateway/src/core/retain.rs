@@ -64,6 +64,12 @@ impl Retention {
         Ok(position)
     }
 
+    /// Forgets an outlet, so that nothing is kept for it.
+    pub fn release(&mut self, store: &Store, name: &str) -> Result<(), Fault> {
+        self.outlets.remove(name);
+        store.drop_outlet(name)
+    }
+
     pub fn owed(&self, last: u64) -> Vec<(String, u64)> {
         let owed = |(name, place): (&String, &Place)| (name.clone(), last - place.position);
         self.outlets.iter().map(owed).collect()

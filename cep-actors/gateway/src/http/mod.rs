@@ -6,6 +6,7 @@ mod matches;
 mod queries;
 mod reply;
 mod server;
+mod services;
 mod status;
 
 use std::sync::Arc;
@@ -37,6 +38,8 @@ type State = axum::extract::State<Arc<Api>>;
 
 fn router(api: Arc<Api>) -> Router {
     let query = get(queries::get).put(queries::put).delete(queries::delete);
+    let service = get(services::get).put(services::put);
+    let service = service.delete(services::delete);
     let unknown = "there is no such path; /openapi.json lists them";
     let wrong_method = "this path does not take that method";
     Router::new()
@@ -47,6 +50,8 @@ fn router(api: Arc<Api>) -> Router {
         .route("/queries", get(queries::list))
         .route("/queries/{name}", query)
         .route("/healthz", get(status::health))
+        .route("/services", get(services::list))
+        .route("/services/{name}", service)
         .route("/metrics", get(status::metrics))
         .route("/openapi.json", get(status::description))
         .fallback(async move || Refused::new(StatusCode::NOT_FOUND, unknown))

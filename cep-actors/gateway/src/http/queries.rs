@@ -63,6 +63,10 @@ async fn change(
     edit: impl FnOnce(&Catalogue, &str, &Options) -> Result<Compiled, Refusal> + Send + 'static,
 ) -> Result<(bool, String), Refused> {
     let turn = api.changing.clone().lock_owned().await;
+    if let Some(service) = api.hub.shared.services.owner(&name) {
+        let error = format!("`{name}` belongs to a service; change it at /services/{service}");
+        return Err(Refused::new(StatusCode::CONFLICT, error));
+    }
     let (schema, options, query) = (api.hub.schema(), api.options.clone(), name.clone());
     let existed = schema.catalogue.query(&name).is_some();
     let compiled = blocking(move || edit(&schema.catalogue, &query, &options)).await;

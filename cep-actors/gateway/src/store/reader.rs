@@ -16,6 +16,12 @@ fn signed(number: u64) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 
+pub(super) fn cursor(connection: &Connection, source: &str) -> Result<Option<Vec<u8>>, Fault> {
+    let sql = "SELECT cursor FROM cursors WHERE source = ?";
+    let cursor = connection.query_row(sql, [source], |row| row.get(0));
+    Ok(cursor.optional()?)
+}
+
 impl Reader {
     pub fn open(folder: &Path) -> Result<Self, Fault> {
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -54,8 +60,6 @@ impl Reader {
     }
 
     pub fn cursor(&self, source: &str) -> Result<Option<Vec<u8>>, Fault> {
-        let sql = "SELECT cursor FROM cursors WHERE source = ?";
-        let cursor = self.0.query_row(sql, [source], |row| row.get(0));
-        Ok(cursor.optional()?)
+        cursor(&self.0, source)
     }
 }

@@ -95,6 +95,10 @@ impl Store {
         self.write(sql, params![source, cursor])
     }
 
+    pub fn cursor(&self, source: &str) -> Result<Option<Vec<u8>>, Fault> {
+        super::reader::cursor(&self.connection, source)
+    }
+
     pub fn outlets(&self) -> Result<Vec<(String, u64)>, Fault> {
         let sql = "SELECT name, position FROM outlets";
         let mut statement = self.connection.prepare(sql)?;

@@ -49,6 +49,9 @@ fn it_has_the_methods_parameters_and_answers_of_the_router() {
     let rig = Rig::new(query, "");
     rig.post(json!([{"type": "A"}, {"type": "A", "time": 2000}]));
     assert_eq!(rig.matches().len(), 1);
+    let webhook = crate::services::Closed::new();
+    let service = webhook.service("EVENT S WHEN B");
+    rig.ask("PUT /services/Q", &service).expect(201, "");
     let description = rig.ask("GET /openapi.json", "").json();
     for (path, item) in description["paths"].as_object().unwrap() {
         for method in ["get", "post", "put", "patch", "delete"] {
@@ -61,6 +64,8 @@ fn it_has_the_methods_parameters_and_answers_of_the_router() {
             let (verb, place) = (method.to_uppercase(), path.replace("{name}", "Q"));
             let target = format!("{verb} {place}?{}", parameters.collect::<String>());
             let body = if method == "put" { query } else { "" };
+            let is_service = method == "put" && path.starts_with("/services/");
+            let body = if is_service { &service } else { body };
             let stream = send(rig.address(), &target, &[], body.as_bytes());
             let content = &item[method]["responses"]["200"]["content"];
             if content.get("text/event-stream").is_some() {

@@ -7,5 +7,6 @@ mod language;
 mod queries;
 mod rig;
 mod routes;
+mod services;
 mod store;
 mod time;

@@ -7,6 +7,7 @@ mod home_alarm;
 mod lines;
 mod mqtt;
 mod node;
+mod services;
 mod webhook;
 
 use std::fs::{self, File};

@@ -12,22 +12,22 @@ use tokio_rustls::rustls::{ServerConfig, ServerConnection, StreamOwned};
 use super::broker::make_certificates;
 use super::{ECHO, Site, events, eventually};
 
-struct Mock(TcpListener);
+pub struct Mock(pub TcpListener);
 
-struct Call<S = TcpStream> {
+pub struct Call<S = TcpStream> {
     stream: S,
-    head: String,
-    body: Json,
+    pub head: String,
+    pub body: Json,
 }
 
 impl Mock {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         Self(listener)
     }
 
-    fn url(&self) -> String {
+    pub fn url(&self) -> String {
         format!("http://{}", self.0.local_addr().unwrap())
     }
 
@@ -37,7 +37,7 @@ impl Mock {
         stream
     }
 
-    fn call(&self) -> Call {
+    pub fn call(&self) -> Call {
         Call::read(self.accept())
     }
 }
@@ -57,7 +57,7 @@ impl<S: Read + Write> Call<S> {
     }
 
     /// Gives the match's `n` and the idempotency key.
-    fn answer(mut self, status: &str) -> (i64, String) {
+    pub fn answer(mut self, status: &str) -> (i64, String) {
         // A gateway that has timed out or been killed is no longer there.
         let _ = write!(
             self.stream,

@@ -1,5 +1,6 @@
 //! MQTT, in and out.
 
+mod account;
 mod publish;
 mod session;
 mod subscribe;
@@ -12,6 +13,7 @@ use serde::Deserialize;
 use super::net::{Endpoint, Scheme, Tls};
 use super::secret::Secret;
 use super::{Name, Setup};
+pub(super) use account::Account;
 use session::Broker;
 
 const SCHEME: Scheme = Scheme {
@@ -34,11 +36,12 @@ pub struct Config {
     subscribe: Vec<subscribe::Route>,
     #[serde(default)]
     publish: BTreeMap<Name, publish::Config>,
+    service_topics: Option<Vec<String>>,
 }
 
 impl Config {
     pub fn prepare(self, name: &str, setup: &mut Setup) -> Result<(), String> {
-        if self.subscribe.is_empty() && self.publish.is_empty() {
+        if self.subscribe.is_empty() && self.publish.is_empty() && self.service_topics.is_none() {
             return Err("it has neither `subscribe` nor `publish`".into());
         }
         let reveal = |secret: Option<Secret>| secret.map(|it| it.reveal(&setup.base)).transpose();
@@ -51,6 +54,13 @@ impl Config {
         let broker = Broker { endpoint, login };
         let id =
             (self.client_id).unwrap_or_else(|| format!("cedro-{}-{name}", setup.hub.store_id()));
+        let account = Account {
+            broker: broker.clone(),
+            client_id: id.clone(),
+            prefixes: self.service_topics,
+        };
+        let section = name.trim_start_matches("mqtt.").into();
+        setup.offer.brokers.insert(section, account);
         // Each outlet has its own connection, so one that the broker refuses holds up no other.
         for (outlet, config) in self.publish {
             let (id, outlet) = (format!("{id}-{outlet}"), format!("{name}.publish.{outlet}"));

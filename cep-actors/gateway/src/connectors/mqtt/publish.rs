@@ -21,18 +21,18 @@ const BATCH: usize = 20;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
-    topic: Topic,
+    pub(super) topic: Topic,
     #[serde(default)]
-    types: Types,
-    payload: Option<Value>,
+    pub(super) types: Types,
+    pub(super) payload: Option<Value>,
     #[serde(default)]
-    retain: bool,
+    pub(super) retain: bool,
 }
 
-struct Publisher {
-    config: Config,
-    broker: Broker,
-    client_id: String,
+pub struct Publisher {
+    pub(super) config: Config,
+    pub(super) broker: Broker,
+    pub(super) client_id: String,
 }
 
 impl Config {
