@@ -28,6 +28,8 @@
 #[cfg(feature = "actix")]
 pub mod actor;
 mod error;
+#[doc(hidden)]
+pub mod explain;
 mod faults;
 mod functions;
 mod graph;

@@ -119,6 +119,12 @@ impl Program {
 
     /// For Cedro's own tools; it may change in any version.
     #[doc(hidden)]
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.0.warnings
+    }
+
+    /// For Cedro's own tools; it may change in any version.
+    #[doc(hidden)]
     pub fn compiled(&self) -> &Compiled {
         &self.0.compiled
     }
@@ -347,6 +353,12 @@ impl CompileError {
     /// The errors and warnings with their lines of the text, for a terminal if `colour` is set.
     pub fn render(&self, file_name: &str, colour: bool) -> String {
         render(&self.diagnostics, file_name, &self.source, colour)
+    }
+
+    /// For Cedro's own tools; it may change in any version.
+    #[doc(hidden)]
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
     }
 }
 

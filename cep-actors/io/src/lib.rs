@@ -29,6 +29,8 @@ mod stencil;
 mod table;
 mod text;
 mod time;
+#[doc(hidden)]
+pub mod why;
 mod window;
 mod words;
 mod write;

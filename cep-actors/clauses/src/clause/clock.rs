@@ -8,7 +8,7 @@ use crate::eval::Scope;
 use crate::{Environment, Position, Storage};
 
 /// The first multiple of `period` that is later than `time`.
-pub(super) fn multiple_after(time: Instant, period: Duration) -> Instant {
+pub(crate) fn multiple_after(time: Instant, period: Duration) -> Instant {
     let period = period.as_micros().clamp(1, i64::MAX as u64) as i64;
     let micros = time.as_micros();
     Instant::from_micros(micros.saturating_add(period - micros.rem_euclid(period)))

@@ -1,7 +1,5 @@
 //! `cedro explain`: shows the objects that queries compile to.
 
-mod layout;
-mod model;
 mod svg;
 mod text;
 
@@ -12,7 +10,7 @@ use cedro::Options;
 
 use crate::failure::Failure;
 use crate::query_file;
-pub use model::{Node, nodes};
+pub use cedro::explain::{Node, nodes};
 pub use svg::{Drawing, escape};
 
 /// The arguments of `cedro explain`.
@@ -44,7 +42,7 @@ pub fn explain(args: &ExplainArgs) -> Result<(), Failure> {
     if let Some(capacity) = args.capacity {
         options = options.capacity(capacity);
     }
-    let nodes = model::nodes(&query_file::load(&args.queries, &options)?);
+    let nodes = nodes(&query_file::load(&args.queries, &options)?);
     let output = match (&args.svg, args.format) {
         (None, Format::Text) => text::Listing(&nodes).to_string(),
         _ => svg::Drawing(&nodes).to_string(),

@@ -2,11 +2,9 @@
 
 use std::fmt;
 
+use cedro::explain::{Layout, Node, NodeKind, Role};
 use cedro_io::printable;
 use unicode_width::UnicodeWidthChar;
-
-use super::layout::Layout;
-use super::model::{Node, NodeKind, Role};
 
 const MARGIN: usize = 16;
 const WIDTH: usize = 300;
@@ -206,4 +204,34 @@ pub fn escape(text: &str) -> String {
         .replace('<', "&lt;")
         .replace('>', "&gt;")
         .replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
+#[cfg(test)]
+mod tests {
+    use cedro::explain::Operand;
+
+    use super::*;
+
+    #[test]
+    fn a_cycle_runs_back_in_lanes_clear_of_the_boxes() {
+        let node = |sources: &[usize]| Node {
+            kind: NodeKind::Clause,
+            name: "n".into(),
+            operands: vec![Operand {
+                label: "operand",
+                role: Role::On,
+                sources: sources.into(),
+            }],
+            facts: Vec::new(),
+        };
+        let nodes = [node(&[]), node(&[0, 2]), node(&[1])];
+        let layout = Layout::of(&nodes, &[50; 3], 10);
+        assert_eq!(layout.column, [0, 1, 2]);
+        for id in [1, 2] {
+            let top = layout.top[id];
+            assert!(!(top..=top + 50).contains(&layout.lanes[&(2, id)]));
+        }
+        let drawing = Drawing(&nodes).to_string();
+        assert_eq!(drawing.matches("class=\"wire on\"").count(), 3);
+    }
 }

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
+use cedro::explain::Node;
 use cedro_io::printable;
-
-use super::model::Node;
 
 /// Displays as one paragraph for each node.
 pub struct Listing<'a>(pub &'a [Node]);

@@ -12,10 +12,10 @@ use cedro::why::{Attempt, Clause, Fields, Origin, Outcome, Tracer, clauses};
 use cedro::{Datum, EventError, Instant, Loss, Match, Program};
 use cedro_clauses::plan::Kind;
 use cedro_io::TimeStyle;
+use cedro_io::why::{Words, decider};
 
 use crate::failure::{Failure, say};
 use crate::run::{Engine, count};
-use crate::why::words::{Words, decider};
 use lanes::{Lane, MAX_MARKS, Mark, Role, Subject, Tone};
 
 /// The most lanes of each role.

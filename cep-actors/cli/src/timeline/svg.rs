@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use cedro::Instant;
+use cedro_io::why::{Words, shorten};
 use unicode_width::UnicodeWidthStr;
 
 use super::axis::Axis;
 use super::lanes::{Lane, Mark, Role, Subject, Tone};
 use crate::explain::escape;
-use crate::why::words::{Words, shorten};
 
 const WIDTH: f64 = 860.0;
 const MARGIN: f64 = 16.0;

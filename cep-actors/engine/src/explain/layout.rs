@@ -104,33 +104,3 @@ impl Layout {
         }
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::super::model::{NodeKind, Operand, Role};
-    use super::super::svg::Drawing;
-    use super::*;
-
-    #[test]
-    fn a_cycle_runs_back_in_lanes_clear_of_the_boxes() {
-        let node = |sources: &[usize]| Node {
-            kind: NodeKind::Clause,
-            name: "n".into(),
-            operands: vec![Operand {
-                label: "operand",
-                role: Role::On,
-                sources: sources.into(),
-            }],
-            facts: Vec::new(),
-        };
-        let nodes = [node(&[]), node(&[0, 2]), node(&[1])];
-        let layout = Layout::of(&nodes, &[50; 3], 10);
-        assert_eq!(layout.column, [0, 1, 2]);
-        for id in [1, 2] {
-            let top = layout.top[id];
-            assert!(!(top..=top + 50).contains(&layout.lanes[&(2, id)]));
-        }
-        let drawing = Drawing(&nodes).to_string();
-        assert_eq!(drawing.matches("class=\"wire on\"").count(), 3);
-    }
-}

@@ -2,7 +2,8 @@
 
 use cedro::why::{Attempt, Clause, Fields, Occurrence, Origin, Outcome, Quote, Shared};
 use cedro::{Instant, Value};
-use cedro_io::TimeStyle;
+
+use crate::TimeStyle;
 
 /// A longer text of a field is cut short.
 const MAX_TEXT_CHARS: usize = 80;

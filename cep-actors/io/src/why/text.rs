@@ -3,9 +3,9 @@
 use std::fmt;
 
 use cedro::why::{Answer, Attempt, Explanation, Origin, Outcome, Shared};
-use cedro_io::{TimeStyle, printable};
 
 use super::words::{Words, decider, quote};
+use crate::{TimeStyle, printable};
 
 /// Displays every answer.
 pub struct Account<'a> {

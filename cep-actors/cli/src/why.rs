@@ -1,13 +1,11 @@
 //! `cedro why`: the events behind a match, and what ended the attempts that gave none.
 
-mod text;
-pub mod words;
-
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use cedro::why::{Answer, Inquiry, Outcome, Place, Tracer};
 use cedro::{Datum, Instant, Options, Program};
+use cedro_io::why::Account;
 use cedro_io::{Step, parse_time};
 
 use crate::failure::{Failure, say};
@@ -111,7 +109,7 @@ pub fn why(args: &WhyArgs) -> Result<(), Failure> {
         Format::Text => {
             let style = source.events.time_style().cloned().unwrap_or_default();
             let (is_at, last) = (at.is_some(), args.last.into());
-            text::Account {
+            Account {
                 explanation: &explanation,
                 style: &style,
                 is_at,

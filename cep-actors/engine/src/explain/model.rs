@@ -1,9 +1,11 @@
 //! The object graph as people are shown it, in no particular format. Its text is not escaped.
 
-use cedro::{Duration, Program};
 use cedro_clauses::plan::{Kind, Phase, Port};
 
+use crate::{Duration, Program};
+
 /// An input or an object.
+#[derive(Clone)]
 pub struct Node {
     pub kind: NodeKind,
     /// How operands refer to it: an input's name, or an object's number and keyword.
@@ -56,25 +58,34 @@ impl Node {
     }
 }
 
+/// What a node stands for, by its index in the plan.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Input(usize),
+    Object(usize),
+}
+
+/// One for each of the [`nodes`].
+pub fn parts(program: &Program) -> Vec<Part> {
+    // In a file without `INPUT` every type is an input, even one that queries only produce.
+    let inputs = program.inputs().iter().enumerate();
+    let shown = inputs.filter(|(_, input)| input.is_read() || !input.is_produced());
+    let objects = (0..program.compiled().objects.len()).map(Part::Object);
+    (shown.map(|(index, _)| Part::Input(index)).chain(objects)).collect()
+}
+
 /// The inputs, then the objects. A source comes before its reader unless it closes a cycle.
 pub fn nodes(program: &Program) -> Vec<Node> {
-    let plan = &program.compiled().plan;
-    // In a file without `INPUT` every type is an input, even one that queries only produce.
-    let shown: Vec<_> = (0..plan.inputs.len())
-        .filter(|&index| {
-            let input = &program.inputs()[index];
-            input.is_read() || !input.is_produced()
-        })
-        .collect();
-    let inputs = shown.iter().map(|&index| input(program, index));
-    let objects = (0..plan.objects.len()).map(|index| object(program, index));
-    let mut nodes: Vec<_> = inputs.chain(objects).collect();
-
-    let wiring = shown.iter().map(|&index| plan.inputs[index].edges);
-    let wiring = wiring.chain(plan.objects.iter().map(|object| object.edges));
-    for (source, edges) in wiring.enumerate() {
+    let (plan, parts) = (&program.compiled().plan, parts(program));
+    let each = parts.iter().map(|part| match *part {
+        Part::Input(index) => (input(program, index), plan.inputs[index].edges),
+        Part::Object(index) => (object(program, index), plan.objects[index].edges),
+    });
+    let (mut nodes, wiring): (Vec<_>, Vec<_>) = each.unzip();
+    let first_object = nodes.len() - plan.objects.len();
+    for (source, edges) in wiring.into_iter().enumerate() {
         for edge in edges.of(&plan.edges) {
-            let reader = &mut nodes[shown.len() + usize::from(edge.to)];
+            let reader = &mut nodes[first_object + usize::from(edge.to)];
             let operand = &mut reader.operands[usize::from(edge.port)];
             operand.sources.push(source);
             match edge.phase {

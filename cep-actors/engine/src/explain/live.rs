@@ -1,0 +1,33 @@
+//! What a running graph shows of its objects, which are numbered as in its plan.
+
+use super::Window;
+use crate::{Datum, Graph};
+
+#[doc(hidden)]
+impl Graph {
+    /// The object and operand that [`run_one`](Self::run_one) serves next, unless that is a
+    /// message of an object to itself. A caller can count these, at no cost to any other.
+    pub fn next_arrival(&self) -> Option<(usize, usize)> {
+        let (_, signal) = self.kernel.scheduler.peek()?;
+        Some((signal.receiver(), signal.operand()?.into()))
+    }
+
+    /// How many rows an object holds.
+    pub fn rows(&self, object: usize) -> u32 {
+        self.objects.rows(object)
+    }
+
+    /// For each object, how many arrivals it has left out, being full or for want of a key.
+    pub fn refusals(&self) -> impl Iterator<Item = u64> {
+        let each = self.objects.counters();
+        each.map(|it| u64::from(it.full) + u64::from(it.too_many_keys) + u64::from(it.keyless))
+    }
+
+    /// One item for each row of an object that has an age, newest first.
+    pub fn windows(
+        &self,
+        object: usize,
+    ) -> impl Iterator<Item = Option<Window<impl Iterator<Item = Datum<'_>>>>> {
+        self.objects.windows(self.plan.view(), object)
+    }
+}
