@@ -3,6 +3,7 @@
 mod analyze;
 mod calibrate;
 mod check;
+mod demo;
 mod explain;
 mod failure;
 mod node;
@@ -47,6 +48,8 @@ enum Command {
     Calibrate(calibrate::CalibrateArgs),
     /// Run queries as a server, with state that survives a crash
     Serve(Box<serve::ServeArgs>),
+    /// Run the gateway with a home alarm and a simulated house, to try the console
+    Demo(demo::DemoArgs),
     /// Make, flash and talk to firmware for a microcontroller
     #[command(subcommand)]
     Node(node::NodeCommand),
@@ -67,6 +70,7 @@ fn main() -> ExitCode {
         Command::Analyze(args) => analyze::analyze(&args),
         Command::Calibrate(args) => calibrate::calibrate(&args),
         Command::Serve(args) => serve::serve(*args),
+        Command::Demo(args) => demo::demo(args),
         Command::Node(command) => node::node(&command),
         Command::Completions { shell } => completions(shell),
     };

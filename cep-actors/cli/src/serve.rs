@@ -58,8 +58,7 @@ impl ServeArgs {
         config.lateness = self.lateness.or(config.lateness);
         config.clock = self.clock.unwrap_or(config.clock);
         config.timezone = self.timezone.unwrap_or(config.timezone);
-        let inherited = std::env::var("CEDRO_TOKEN").ok();
-        let token = self.token.or(inherited.filter(|token| !token.is_empty()));
+        let token = self.token.or_else(inherited_token);
         if token.is_some() || self.token_file.is_some() {
             (config.token, config.token_file) = (token, self.token_file);
         }
@@ -67,15 +66,26 @@ impl ServeArgs {
     }
 }
 
+pub fn inherited_token() -> Option<String> {
+    (std::env::var("CEDRO_TOKEN").ok()).filter(|token| !token.is_empty())
+}
+
 pub fn serve(args: ServeArgs) -> Result<(), Failure> {
     let name = args.queries.display().to_string();
     let queries = query_file::read(&args.queries)?;
     let config = args.config()?;
+    host(Gateway::start(config, &name, &queries))
+}
+
+/// Starts a gateway, and runs it until a signal comes or its store fails.
+pub fn host(
+    start: impl Future<Output = Result<Gateway, cedro_gateway::Error>>,
+) -> Result<(), Failure> {
     let cannot_start = |error| Failure::Message(format!("cannot start: {error}"));
     let runtime = tokio::runtime::Runtime::new().map_err(cannot_start)?;
     let outcome = runtime.block_on(async {
         let asked_to_stop = stop_signal().map_err(cannot_start)?;
-        let gateway = Gateway::start(config, &name, &queries).await?;
+        let gateway = start.await?;
         // A server goes on although nobody reads its output.
         let _ = writeln!(io::stdout(), "listening on http://{}", gateway.address());
         tokio::select! {

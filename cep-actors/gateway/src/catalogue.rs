@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cedro::{Options, Program};
+use cedro::{CompileError, Options, Program};
 use cedro_lang::{StatementKind, fold};
 use serde::{Deserialize, Serialize};
 
@@ -90,9 +90,7 @@ impl Catalogue {
         let given = split(body);
         let queries = given.iter().filter(|it| it.key.starts_with("event "));
         let is_named = queries.map(|query| &query.key).eq([&query_key(name)]);
-        let changed = self
-            .clone()
-            .merge(("body", body), &given, &given, options)?;
+        let changed = self.clone().merge(("body", body), &given, options)?;
         is_named.then_some(changed).ok_or_else(|| {
             Refusal::Request(format!(
                 "the body must hold one query, which begins `EVENT {name} WHEN`"
@@ -117,31 +115,35 @@ impl Catalogue {
         let mut changed = self.clone();
         (changed.running).retain(|it| keys.contains(&it.key) || !before.contains_key(&it.key));
         changed.file.clone_from(&given);
-        changed.merge(file, &given, &edited, options)
+        changed.merge(file, &edited, options)
     }
 
-    /// Puts in the statements `edited`, which are among those `given` in a named text.
-    fn merge(
-        mut self,
-        (name, text): (&str, &str),
-        given: &[Statement],
-        edited: &[Statement],
-        options: &Options,
-    ) -> Result<Compiled, Refusal> {
-        // With the user's text first, the diagnostics have the lines that the user knows.
-        let keys: HashSet<_> = given.iter().map(|it| &it.key).collect();
+    /// Compiles `text` in front of the statements that it does not replace, so that the
+    /// diagnostics have the places that the user knows.
+    pub fn as_written(&self, text: &str, options: &Options) -> Result<Program, CompileError> {
+        let keys: HashSet<_> = split(text).into_iter().map(|it| it.key).collect();
         let others = join(self.running.iter().filter(|it| !keys.contains(&it.key)));
         let whole = match others.as_str() {
             "" => text.to_owned(),
             _ => format!("{text}\n{SEAM}\n{others}"),
         };
-        let compile =
-            |text| Program::compile_with(text, options).map_err(|it| it.render(name, false));
-        let as_written = compile(&whole).map_err(|error| match error.contains(SEAM) {
+        let compile = |text| Program::compile_with(text, options);
+        compile(&whole).map_err(|error| match error.to_string().contains(SEAM) {
             // The text stops short, which shows best without what follows it.
-            true => Refusal::Compile(compile(text).err().unwrap_or(error)),
-            false => Refusal::Compile(error),
-        })?;
+            true => compile(text).err().unwrap_or(error),
+            false => error,
+        })
+    }
+
+    /// Puts in the statements `edited`, which are among those of a named text.
+    fn merge(
+        mut self,
+        (name, text): (&str, &str),
+        edited: &[Statement],
+        options: &Options,
+    ) -> Result<Compiled, Refusal> {
+        let as_written = self.as_written(text, options);
+        let as_written = as_written.map_err(|it| Refusal::Compile(it.render(name, false)))?;
         for statement in edited {
             match self.running.iter_mut().find(|it| it.key == statement.key) {
                 Some(old) => old.clone_from(statement),

@@ -12,6 +12,7 @@ use tokio::sync::{oneshot, watch};
 use crate::core::{Command, Submission, Verdict};
 use crate::decode::Decoded;
 use crate::error::say;
+use crate::inspect::Inspection;
 use crate::metrics::Metrics;
 use crate::schema::Schema;
 use crate::sensors::Registry;
@@ -31,6 +32,7 @@ pub(crate) struct Shared {
     pub stopping: watch::Sender<bool>,
     pub failure: Mutex<Option<Error>>,
     pub metrics: Mutex<Metrics>,
+    pub inspection: Inspection,
     pub reader: Mutex<Option<Reader>>,
     pub folder: PathBuf,
     pub store_id: String,

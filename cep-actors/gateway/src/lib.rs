@@ -41,6 +41,7 @@ mod error;
 mod gateway;
 mod http;
 mod hub;
+mod inspect;
 mod metrics;
 mod outlet;
 mod record;
@@ -55,6 +56,8 @@ pub use config::{ClockKind, Config, parse_span, parse_time_zone};
 pub use error::{Error, Stopped};
 pub use gateway::Gateway;
 pub use hub::Hub;
+#[doc(hidden)]
+pub use inspect::DemoRequest;
 pub use outlet::{Outlet, StoredMatch};
 pub use sensors::{
     Abilities, Driver, Feed, Sample, Sensor, SensorError, SensorOptions, SensorStatus,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 
 use cedro::Duration;
+use serde_json::{Value as Json, json};
 
 use crate::Receipt;
 use crate::clock::seconds;
@@ -57,6 +58,20 @@ impl QueryMetrics {
         self.misses += u64::from(response > deadline);
         self.total = self.total + response;
         self.worst = self.worst.max(response);
+    }
+
+    /// The response times, in seconds. Unlike Prometheus's, a bucket leaves out those before it.
+    pub fn responses(&self) -> Json {
+        let count: u64 = self.buckets.iter().sum();
+        let ends = BUCKETS.iter().map(|&end| Some(end as f64 / 1e6));
+        let buckets = ends.chain([None]).zip(self.buckets);
+        let buckets = buckets.map(|(end, count)| json!({ "up_to": end, "count": count }));
+        json!({
+            "count": count,
+            "mean": seconds(self.total) / count.max(1) as f64,
+            "worst": seconds(self.worst),
+            "buckets": buckets.collect::<Vec<_>>(),
+        })
     }
 }
 

@@ -27,6 +27,7 @@ use crate::catalogue::Compiled;
 use crate::clock::{Clock, real, span};
 use crate::error::say;
 use crate::hub::Shared;
+use crate::inspect::{Counts, Look, View};
 use crate::metrics::Gauges;
 use crate::schema::Schema;
 use crate::store::{Fault, Progress, Settings, Store};
@@ -52,6 +53,7 @@ pub(crate) enum Command {
     Outlet(String, u64, Sender<u64>),
     Settle(Sender<()>),
     Inspect(Sender<Gauges>),
+    Look(Look),
     Ping(Sender<()>),
     Stop,
 }
@@ -64,6 +66,7 @@ pub(crate) struct Core {
     graph: Graph,
     held: Held,
     rates: Rates,
+    counts: Counts,
     clock: Clock,
     store: Store,
     progress: Progress,
@@ -114,6 +117,7 @@ impl Core {
                     }
                     Command::Settle(reply) => self.settling.push(reply),
                     Command::Inspect(reply) => drop(reply.send(self.gauges())),
+                    Command::Look(look) => look(self.view()),
                     Command::Ping(reply) => drop(reply.send(())),
                     Command::Stop => {
                         self.checkpoint()?;
@@ -159,13 +163,16 @@ impl Core {
         self.config.clock == ClockKind::Wall
     }
 
-    /// The time up to which the graph may decide.
-    fn target(&self) -> Instant {
-        let clock = match self.config.clock {
+    fn now(&self) -> Instant {
+        match self.config.clock {
             ClockKind::Wall => self.clock.now(),
             ClockKind::Events => self.progress.newest,
-        };
-        (clock - self.lateness()).max(self.graph.now())
+        }
+    }
+
+    /// The time up to which the graph may decide.
+    fn target(&self) -> Instant {
+        (self.now() - self.lateness()).max(self.graph.now())
     }
 
     fn next_due(&self) -> Option<Instant> {
@@ -200,6 +207,17 @@ impl Core {
         let is_quiet = self.target() - self.graph.now() > self.schema.longest_window;
         if is_quiet && self.graph.queued() == 0 && self.held.next_time().is_none() {
             self.clock.catch_up();
+        }
+    }
+
+    fn view(&self) -> View<'_> {
+        View {
+            schema: &self.schema,
+            graph: &self.graph,
+            counts: &self.counts,
+            now: self.now(),
+            target: self.target(),
+            offset: self.stamp_offset(),
         }
     }
 

@@ -12,6 +12,7 @@ use crate::catalogue::{Catalogue, Compiled, Refusal};
 use crate::clock::Clock;
 use crate::error::{say, say_rendered};
 use crate::hub::Shared;
+use crate::inspect::Counts;
 use crate::record::translate;
 use crate::schema::Schema;
 use crate::store::{Fault, Progress, Reader, Saved, Settings, Store};
@@ -64,6 +65,7 @@ impl Core {
             stopping: watch::Sender::new(false),
             failure: Mutex::default(),
             metrics: Mutex::default(),
+            inspection: Default::default(),
             reader: Mutex::default(),
             folder: config.state.clone(),
             store_id: store.id().map_err(failed)?,
@@ -72,6 +74,7 @@ impl Core {
         let begin = || {
             let mut core = Self::load(config, earlier, shared, (store, saved), time)?;
             core.catch_up()?;
+            core.counts = Counts::new(&core.schema.program);
             core.settings = settings;
             match is_changed {
                 true => core.change(wanted)?,
@@ -115,6 +118,7 @@ impl Core {
             printer: Printer::new(program, &shared.zone),
             retention: Retention::load(&store, config.keep, progress.last_match)?,
             rates: Default::default(),
+            counts: Counts::new(program),
             journal: Default::default(),
             pending: Default::default(),
             resumed: Instant::MIN,
@@ -187,6 +191,7 @@ impl Core {
         let runs = self.held.save().into_iter();
         self.held = runs.map(|run| translate(run, &old, &new)).collect();
         self.graph = restore(&schema.program, &self.graph.save())?;
+        self.counts = self.counts.carried(&self.schema.program, &schema.program);
         self.printer = Printer::new(&schema.program, &self.shared.zone);
         self.repeats = vec![0; schema.program.queries().len()];
         self.schema = schema;

@@ -30,6 +30,7 @@ impl Core {
             graph.advance(record.time);
             let values = many.as_deref().unwrap_or(&few[..count]);
             let posted = graph.post(routes[record.route].input, record.time, values);
+            self.counts.posted[routes[record.route].input] += 1;
             debug_assert!(posted.is_ok(), "it was in time when it was admitted");
         });
     }
@@ -42,6 +43,9 @@ impl Core {
         loop {
             while let Some(due) = self.graph.next_release().filter(|&due| due <= limit) {
                 self.graph.advance(due);
+            }
+            if let Some((object, operand)) = self.graph.next_arrival() {
+                self.counts.arrived[object][operand] += 1;
             }
             if !self.graph.run_one() {
                 break;
@@ -64,6 +68,7 @@ impl Core {
         let (offset, lateness) = (self.stamp_offset(), self.lateness());
         for found in self.graph.matches() {
             let index = found.query();
+            self.counts.matched[index] += 1;
             self.progress.stored[index] += 1;
             if self.repeats[index] > 0 {
                 self.repeats[index] -= 1;

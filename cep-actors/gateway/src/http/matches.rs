@@ -23,6 +23,7 @@ const EVENT_STREAM: &str = "text/event-stream";
 #[serde(deny_unknown_fields)]
 struct Parameters {
     after: Option<i64>,
+    last: Option<u64>,
     limit: Option<usize>,
     wait: Option<String>,
 }
@@ -61,7 +62,12 @@ pub(super) async fn get(api: State, uri: Uri, headers: HeaderMap) -> Answer {
     if accept.is_some_and(|accept| accept.contains(EVENT_STREAM)) {
         return stream(api, uri, headers).await;
     }
-    let Parameters { after, limit, wait } = parameters(&uri)?;
+    let Parameters {
+        after,
+        last: newest,
+        limit,
+        wait,
+    } = parameters(&uri)?;
     let after = after.map(|id| id.try_into().unwrap_or(0));
     if let Some(wait) = wait {
         let wait = parse_span(&wait).map_err(|why| Refused::bad(format_args!("wait: {why}")))?;
@@ -72,6 +78,7 @@ pub(super) async fn get(api: State, uri: Uri, headers: HeaderMap) -> Answer {
     }
     // The answer ends at the match that is newest now, however fast others follow.
     let (hub, last) = (api.hub.clone(), api.hub.last_id());
+    let after = after.max(newest.map(|count| last.saturating_sub(count)));
     Ok(lines(after, limit, move |after, most| {
         let hub = hub.clone();
         async move {

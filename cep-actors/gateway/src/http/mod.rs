@@ -2,6 +2,7 @@
 
 mod events;
 mod guard;
+mod inspect;
 mod matches;
 mod queries;
 mod reply;
@@ -49,6 +50,12 @@ fn router(api: Arc<Api>) -> Router {
         .route("/late", get(matches::late))
         .route("/queries", get(queries::list))
         .route("/queries/{name}", query)
+        .route("/queries/{name}/graph", get(inspect::graph))
+        .route("/check", post(inspect::check))
+        .route("/windows", get(inspect::windows))
+        .route("/nodes", get(inspect::nodes))
+        .route("/demo", get(inspect::demo))
+        .route("/demo/{action}", post(inspect::demo))
         .route("/healthz", get(status::health))
         .route("/services", get(services::list))
         .route("/services/{name}", service)

@@ -14,7 +14,7 @@ use crate::clock::seconds;
 use crate::core::Command;
 use crate::hub::blocking;
 
-fn unknown(name: &str) -> Refused {
+pub(super) fn unknown(name: &str) -> Refused {
     let error = format!("there is no query `{name}`");
     Refused::new(StatusCode::NOT_FOUND, error)
 }

@@ -54,11 +54,14 @@ fn it_has_the_methods_parameters_and_answers_of_the_router() {
     rig.ask("PUT /services/Q", &service).expect(201, "");
     let description = rig.ask("GET /openapi.json", "").json();
     for (path, item) in description["paths"].as_object().unwrap() {
+        // An earlier path may have removed it.
+        rig.ask("PUT /queries/Q", query);
         for method in ["get", "post", "put", "patch", "delete"] {
             let parameters = item[method]["parameters"].as_array().into_iter().flatten();
             let parameters = parameters.filter(|it| it["in"] == "query");
             let parameters = parameters.map(|it| match it["name"].as_str().unwrap() {
                 "limit" => "limit=1&".into(),
+                "last" => "last=1&".into(),
                 name => format!("{name}=0&"),
             });
             let (verb, place) = (method.to_uppercase(), path.replace("{name}", "Q"));
@@ -79,6 +82,11 @@ fn it_has_the_methods_parameters_and_answers_of_the_router() {
                 answer.expect(405, "method");
                 continue;
             };
+            if path.starts_with("/demo") {
+                assert!(operation["responses"].get("404").is_some());
+                answer.expect(404, "`cedro demo`");
+                continue;
+            }
             assert!(answer.status < 300, "{target}: {}", answer.body);
             let response = operation["responses"].get(answer.status.to_string());
             let content = response.expect(&target)["content"].as_object();

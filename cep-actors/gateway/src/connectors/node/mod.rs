@@ -34,6 +34,9 @@ impl Config {
     pub fn prepare(mut self, name: &str, setup: &mut Setup) -> Result<(), String> {
         let load = |path| Queries::load(path, &self, setup);
         let queries = self.queries.as_deref().map(load).transpose()?;
+        let program = queries.as_ref().map(|queries| queries.program.clone());
+        let board = queries.as_ref().and_then(|queries| queries.board.clone());
+        (setup.hub).list_node(name, program, board, !self.skip_analysis);
         if let Some(path) = self.port.strip_prefix("unix:") {
             self.port = format!("unix:{}", setup.base.join(path).display());
         } else if self.port.contains('/') {

@@ -13,6 +13,8 @@ const UNLESS: &str =
 
 pub struct Queries {
     pub program: Program,
+    /// The one that the configuration names.
+    pub board: Option<Board>,
     name: String,
     source: String,
     /// Whether the analysis waits for the node to tell its processor.
@@ -27,8 +29,9 @@ impl Queries {
         let source = cedro_io::decode_text(&text);
         let options = Options::default().time_zone(setup.hub.time_zone().clone());
         let program = Program::compile_with(&source, &options);
-        let queries = Self {
+        let mut queries = Self {
             program: program.map_err(|it| failed(it.to_string()))?,
+            board: None,
             name,
             source,
             awaits_board: config.board.is_none() && !config.skip_analysis,
@@ -36,6 +39,7 @@ impl Queries {
         if let Some(board) = config.board.as_ref().filter(|_| !config.skip_analysis) {
             let board = Board::find(board, &setup.base).map_err(|why| format!("board: {why}"))?;
             queries.check(&board)?;
+            queries.board = Some(board);
         }
         Ok(queries)
     }

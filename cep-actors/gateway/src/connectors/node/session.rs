@@ -57,6 +57,7 @@ impl Connector for Session {
                 }
             };
             let has_answered = updates.iter().any(|it| matches!(it, Update::Health(_)));
+            port.hub.hear_node(&port.name, &updates, link.processor());
             self.take(updates, &mut link, port).await?;
             self.link = Some(link);
             if has_answered {
