@@ -119,14 +119,18 @@ impl Builder {
     /// Adds the place of the row at the start of `window` to the finished record, if that is wanted.
     #[inline]
     pub fn locate(&mut self, window: &mut Window) {
-        #[cold]
-        fn add(record: &mut Record, name: &str, window: &mut Window) {
-            record.push(Datum::Text(name));
-            record.push(Datum::Int(window.line() as i64));
-            record.finish();
+        if self.place.is_some() {
+            self.locate_at(window.line());
         }
+    }
+
+    /// As [`Builder::locate`], for a row on this line.
+    #[cold]
+    pub fn locate_at(&mut self, line: u64) {
         if let Some(name) = &self.place {
-            add(&mut self.record, name, window);
+            self.record.push(Datum::Text(name));
+            self.record.push(Datum::Int(line as i64));
+            self.record.finish();
         }
     }
 

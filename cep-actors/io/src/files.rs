@@ -109,6 +109,7 @@ impl<'a> Loader<'a> {
                 let counter = Some(self.read.clone()).filter(|_| index == 0);
                 let head = parts[0].bytes(counter.unwrap_or_default());
                 let mut reader = Reader::open(name, head, true, self.wanted, self.options).ok()?;
+                reader.can_jump().then_some(())?;
                 reader.builder_mut().times.order = order;
                 if index > 0 {
                     reader.jump_to(parts[index].bytes(self.read.clone()));

@@ -1,6 +1,6 @@
 //! File formats for Cedro's events and matches.
 //!
-//! [`Events`] reads JSON and CSV as people have them and gives their events in time order:
+//! [`Events`] reads JSON, CSV and [`senml`] as people have them and gives their events in time order:
 //!
 //! ```text
 //! Input ─ gzip, UTF-16 ─ JSON objects or table rows ─ wanted fields ─ sort or reorder ─ merge
@@ -11,6 +11,7 @@
 //! [`link`] talks to sensor nodes.
 
 mod builder;
+pub mod cbor;
 mod error;
 mod event;
 mod events;
@@ -25,6 +26,7 @@ mod order;
 mod quick;
 mod reader;
 mod report;
+pub mod senml;
 mod stencil;
 mod table;
 mod text;

@@ -1,6 +1,6 @@
 //! What a reader is told: which events are wanted and how the input is written.
 
-use cedro_kernel::Duration;
+use cedro_kernel::{Duration, Instant};
 use jiff::tz::TimeZone;
 
 use crate::{DateOrder, TimeUnit};
@@ -104,6 +104,8 @@ pub struct ReadOptions {
     pub date_order: Option<DateOrder>,
     /// How to read a cell such as `1,234`.
     pub decimal_mark: Option<DecimalMark>,
+    /// The time from which the relative times of SenML count. If unset, when they are read.
+    pub now: Option<Instant>,
     /// How far behind the newest event of a pipe another may be.
     pub lateness: Duration,
     /// Whether a broken row is counted and passed over, instead of ending the input.

@@ -3,6 +3,7 @@
 use crate::builder::Builder;
 use crate::event::{Record, record_length};
 use crate::json::JsonReader;
+use crate::senml::{SenmlReader, recognise};
 use crate::stencil::Stencils;
 use crate::table::{Layout, LayoutSearch, TableReader};
 use crate::text::{Bytes, unpack};
@@ -27,6 +28,37 @@ pub(crate) enum Poll {
 enum Format {
     Json(JsonReader),
     Table(TableReader),
+    Senml(Box<SenmlReader>),
+}
+
+impl Format {
+    fn find(
+        window: &mut Window,
+        is_stored: bool,
+        wanted: &[WantedType],
+        options: &ReadOptions,
+    ) -> Result<Self, ReadError> {
+        let senml = |window: &mut Window, is_json| {
+            let encoding = recognise(window, is_json, wanted, options)?;
+            let reader = encoding.map(|it| SenmlReader::new(it, is_stored, wanted, options));
+            Ok::<_, ReadError>(reader.map(|reader| Self::Senml(Box::new(reader))))
+        };
+        // CBOR has no lines to wait for.
+        if let Some(cbor) = senml(window, false)? {
+            return Ok(cbor);
+        }
+        Ok(match sniff(window, options)? {
+            Sniffed::Json { has_arrays } => senml(window, true)?.unwrap_or_else(|| {
+                Self::Json(JsonReader::new(
+                    JsonDecoder::new(wanted, options),
+                    has_arrays,
+                ))
+            }),
+            Sniffed::Table(layout) => {
+                Self::Table(TableReader::new(layout, window, wanted, options)?)
+            }
+        })
+    }
 }
 
 enum Sniffed {
@@ -65,15 +97,7 @@ impl Reader {
             if is_stored {
                 window.preload()?;
             }
-            let format = match sniff(&mut window, options)? {
-                Sniffed::Json { has_arrays } => Format::Json(JsonReader::new(
-                    JsonDecoder::new(wanted, options),
-                    has_arrays,
-                )),
-                Sniffed::Table(layout) => {
-                    Format::Table(TableReader::new(layout, &mut window, wanted, options)?)
-                }
-            };
+            let format = Format::find(&mut window, is_stored, wanted, options)?;
             Ok(Self {
                 name: name.to_owned(),
                 window,
@@ -93,6 +117,11 @@ impl Reader {
         Ok(reader)
     }
 
+    /// Whether a row can be read without those before it.
+    pub fn can_jump(&self) -> bool {
+        !matches!(self.format, Format::Senml(_))
+    }
+
     /// Goes on with a later part of the input, which starts with a row.
     pub fn jump_to(&mut self, bytes: Bytes) {
         self.window = Window::new(bytes);
@@ -101,7 +130,7 @@ impl Reader {
     /// What rows can teach that changes how later rows are read.
     pub fn assumptions(&self) -> (Option<TimeUnit>, Option<DateOrder>, Option<DecimalMark>) {
         let mark = match &self.format {
-            Format::Json(_) => None,
+            Format::Json(_) | Format::Senml(_) => None,
             Format::Table(table) => table.decimal_mark(),
         };
         (self.builder().times.unit, self.builder().times.order, mark)
@@ -136,6 +165,7 @@ impl Reader {
         let length = self.window.with_page(|page| match &mut self.format {
             Format::Json(json) => json.batch(page, &mut self.stencils, &mut self.batch),
             Format::Table(table) => table.batch(page, &mut self.stencils, &mut self.batch),
+            Format::Senml(_) => 0,
         });
         let length = length.unwrap_or(0);
         self.window.consume(length);
@@ -151,6 +181,7 @@ impl Reader {
             let polled = match &mut self.format {
                 Format::Json(json) => json.poll(&mut self.window),
                 Format::Table(table) => table.poll(&mut self.window),
+                Format::Senml(senml) => senml.poll(&mut self.window),
             };
             match polled {
                 Ok(Poll::End) => return self.end(),
@@ -209,6 +240,7 @@ impl Reader {
         match &self.format {
             Format::Json(json) => &json.decoder.builder,
             Format::Table(table) => &table.builder,
+            Format::Senml(senml) => &senml.decoder.builder,
         }
     }
 
@@ -216,6 +248,7 @@ impl Reader {
         match &mut self.format {
             Format::Json(json) => &mut json.decoder.builder,
             Format::Table(table) => &mut table.builder,
+            Format::Senml(senml) => &mut senml.decoder.builder,
         }
     }
 }

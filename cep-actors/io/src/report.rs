@@ -39,6 +39,10 @@ pub struct Report {
     pub inferred_unit: Option<TimeUnit>,
     /// Whether a table's first time is a number that a spreadsheet would mean as a day.
     pub maybe_serial_days: bool,
+    /// Records of SenML whose times count from the present.
+    pub relative_times: u64,
+    /// Whether an input was SenML, and its events took their types from their names.
+    pub senml_without_type: bool,
     /// What was seen of each wanted type, in their order.
     pub types: Vec<TypeReport>,
     /// The first few hundred names of types that were not wanted.
@@ -99,6 +103,8 @@ impl Report {
         self.repeated_times += other.repeated_times;
         self.inferred_unit = self.inferred_unit.or(other.inferred_unit);
         self.maybe_serial_days |= other.maybe_serial_days;
+        self.relative_times += other.relative_times;
+        self.senml_without_type |= other.senml_without_type;
         add_names(&mut self.other_types, &other.other_types);
         for (ours, theirs) in self.types.iter_mut().zip(&other.types) {
             ours.events += theirs.events;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use cedro_io::{DateOrder, DecimalMark, Input, ReadError, ReadOptions, TimeUnit};
+use cedro_io::{DateOrder, DecimalMark, Input, ReadError, ReadOptions, TimeUnit, parse_time};
 use cedro_kernel::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::fmt::temporal::DateTimeParser;
@@ -12,7 +12,7 @@ use jiff::tz::TimeZone;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct InputArgs {
-    /// Event files (JSON or CSV, gzipped or not), merged by time; standard input if none, or for -
+    /// Event files (JSON, CSV or SenML, gzipped or not), merged by time; standard input if none, or for -
     #[arg(value_name = "FILE", help_heading = None)]
     files: Vec<PathBuf>,
     /// Every row is an event of this type
@@ -52,6 +52,9 @@ pub struct InputArgs {
         ("comma", DecimalMark::Comma),
     ]))]
     decimal: Option<DecimalMark>,
+    /// The time from which SenML's relative times count [default: when they are read]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = time)]
+    now: Option<String>,
     /// On a pipe, how far behind the newest event another may be, such as 5s [default: 0]
     #[arg(long, value_name = "DURATION", value_parser = lateness)]
     lateness: Option<Duration>,
@@ -73,6 +76,7 @@ impl InputArgs {
         options.time_zone.clone_from(&self.timezone);
         options.date_order = self.date_order;
         options.decimal_mark = self.decimal;
+        options.now = (self.now.as_ref()).and_then(|now| parse_time(now, &options).ok());
         options.lateness = self.lateness.unwrap_or_default();
         options.skip_bad_rows = self.skip_bad_rows;
         options
@@ -116,6 +120,11 @@ pub fn time_zone(text: &str) -> Result<TimeZone, String> {
         _ => DateTimeParser::new().parse_time_zone(text),
     };
     zone.map_err(|_| "no such zone is known here; expected one like Europe/Oslo or +01:00".into())
+}
+
+/// Checks a time, which is read again once the zone is known.
+fn time(text: &str) -> Result<String, ReadError> {
+    parse_time(text, &ReadOptions::default()).map(|_| text.into())
 }
 
 fn lateness(text: &str) -> Result<Duration, String> {

@@ -42,6 +42,8 @@ pub fn describe_reading(report: &Report) {
     let repeated =
         "fell in an hour that the clocks repeat; the order of the rows decided which pass";
     counted("note", report.repeated_times, "time", repeated);
+    let relative = "of SenML had a relative time or none, which counts from the present or --now";
+    counted("note", report.relative_times, "record", relative);
     let units = "under the header held units and no event";
     counted("note", report.units_rows, "row", units);
     let totals = "held totals and no event";
@@ -86,7 +88,10 @@ pub fn describe_absences(report: &Report, program: &Program, inputs: &[usize]) {
         if seen.events > 0 {
             describe_fields(input, seen);
         } else if !input.is_produced() {
-            let hint = hint(name, &held);
+            let mut hint = hint(name, &held);
+            if report.senml_without_type {
+                hint += &format!(" (--type {name} gives every SenML record that type)");
+            }
             say(
                 "warning",
                 format_args!("the input held no event of type `{name}`{hint}"),

@@ -3,10 +3,12 @@
 mod batch;
 mod decoder;
 mod keys;
+mod members;
 mod reader;
 mod scan;
 mod shapes;
 
 pub use decoder::JsonDecoder;
+pub(crate) use members::members;
 pub(crate) use reader::JsonReader;
 pub use scan::MAX_JSON_DEPTH;

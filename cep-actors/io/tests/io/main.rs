@@ -3,6 +3,7 @@
 mod fuzz;
 mod json;
 mod order;
+mod senml;
 mod shortcuts;
 mod tables;
 mod times;
