@@ -70,16 +70,8 @@ impl Batch {
         time: Option<Instant>,
         fields: impl IntoIterator<Item = (&'a str, Datum<'a>)>,
     ) {
-        let json = |datum| match datum {
-            Datum::Missing => Value::Null,
-            Datum::Bool(value) => value.into(),
-            Datum::Int(value) => value.into(),
-            Datum::Float(value) => value.into(),
-            Datum::Time(micros) | Datum::Duration(micros) => (micros as f64 / 1e6).into(),
-            Datum::Text(text) => text.into(),
-        };
         let mut object = Map::from_iter([("type".to_owned(), event_type.into())]);
-        object.extend((fields.into_iter()).map(|(name, datum)| (name.to_owned(), json(datum))));
+        object.extend((fields.into_iter()).map(|(name, datum)| (name.to_owned(), json_of(datum))));
         let reading = Reading {
             event_type: Some(event_type.into()),
             ignore_time: true,
@@ -122,6 +114,17 @@ impl Batch {
     /// The size of what was added.
     pub fn bytes(&self) -> usize {
         self.bytes
+    }
+}
+
+pub(crate) fn json_of(datum: Datum) -> Value {
+    match datum {
+        Datum::Missing => Value::Null,
+        Datum::Bool(value) => value.into(),
+        Datum::Int(value) => value.into(),
+        Datum::Float(value) => value.into(),
+        Datum::Time(micros) | Datum::Duration(micros) => (micros as f64 / 1e6).into(),
+        Datum::Text(text) => text.into(),
     }
 }
 

@@ -39,6 +39,8 @@ pub struct Config {
     pub(crate) follow: Named<connectors::Follow>,
     pub(crate) folder: Named<connectors::Folder>,
     pub(crate) node: Named<connectors::Node>,
+    pub(crate) sensor: Named<connectors::SensorSection>,
+    pub(crate) sensors: Option<connectors::SensorService>,
     pub(crate) webhook: Named<connectors::Webhook>,
     pub(crate) file: Named<connectors::File>,
     #[serde(skip)]
@@ -65,6 +67,8 @@ impl Default for Config {
             follow: Named::new(),
             folder: Named::new(),
             node: Named::new(),
+            sensor: Named::new(),
+            sensors: None,
             webhook: Named::new(),
             file: Named::new(),
             base: PathBuf::new(),

@@ -24,7 +24,7 @@ const DATAGRAMS_AT_ONCE: usize = 256;
 /// How long a sender has for its token, and to take an answer.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// How long a connection may be silent, so that those of vanished senders do not pile up.
-const IDLE: Duration = Duration::from_secs(3600);
+pub const IDLE: Duration = Duration::from_secs(3600);
 const WRONG_TOKEN: &str = "the first line is not the token";
 
 /// One port.
@@ -39,71 +39,61 @@ pub struct Config {
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(untagged, expecting = "a port, or an address such as \"0.0.0.0:7000\"")]
-enum Address {
+pub enum Address {
     Loopback(u16),
     Full(SocketAddr),
 }
 
-struct Rules {
-    mapping: Mapping,
-    token: Option<String>,
-}
-
 impl Config {
     pub fn prepare_tcp(self, name: &str, setup: &mut Setup) -> Result<(), String> {
-        let (socket, rules) = self.bind(setup, |address| {
-            let socket = std::net::TcpListener::bind(address)?;
-            socket.set_nonblocking(true)?;
-            TcpListener::from_std(socket)
-        })?;
-        setup.add(name, Tcp(socket, Arc::new(rules), JoinSet::new()));
-        Ok(())
+        let mapping = Arc::new(Mapping::new(self.event_type, self.time));
+        let converse =
+            move |stream, incoming, port| converse(stream, incoming, mapping.clone(), port);
+        serve_tcp(self.listen, name, setup, converse)
     }
 
     pub fn prepare_udp(self, name: &str, setup: &mut Setup) -> Result<(), String> {
-        let (socket, rules) = self.bind(setup, |address| {
+        let socket = self.listen.bind(setup, |address| {
             let socket = std::net::UdpSocket::bind(address)?;
             socket.set_nonblocking(true)?;
             UdpSocket::from_std(socket)
         })?;
-        setup.add(name, Udp(socket, rules));
+        let mapping = Mapping::new(self.event_type, self.time);
+        setup.add(name, Udp(socket, mapping, setup.token.clone()));
         Ok(())
     }
+}
 
-    fn bind<S>(
+impl Address {
+    pub fn bind<S>(
         self,
         setup: &Setup,
         bind: impl FnOnce(SocketAddr) -> io::Result<S>,
-    ) -> Result<(S, Rules), String> {
-        let address = match self.listen {
-            Address::Loopback(port) => (Ipv4Addr::LOCALHOST, port).into(),
-            Address::Full(address) => address,
+    ) -> Result<S, String> {
+        let address = match self {
+            Self::Loopback(port) => (Ipv4Addr::LOCALHOST, port).into(),
+            Self::Full(address) => address,
         };
-        let token = setup.token.clone();
-        if token.is_none() && !address.ip().is_loopback() {
+        if setup.token.is_none() && !address.ip().is_loopback() {
             return Err(format!(
                 "{address} is not loopback, so the gateway needs a token"
             ));
         }
-        let socket = bind(address).map_err(|why| format!("cannot listen on {address}: {why}"))?;
-        let mapping = Mapping::new(self.event_type, self.time);
-        Ok((socket, Rules { mapping, token }))
+        bind(address).map_err(|why| format!("cannot listen on {address}: {why}"))
     }
 }
 
-impl Rules {
-    /// Judges the first of `lines`, and takes it away if it is the token.
-    fn admit(&self, lines: &mut Vec<Vec<u8>>) -> Result<(), &'static str> {
-        let first = lines.first().map_or(&[][..], |line| line.trim_ascii());
-        match &self.token {
-            Some(token) if is_same(token.as_bytes(), first) => drop(lines.remove(0)),
-            Some(_) => return Err(WRONG_TOKEN),
-            // Any web page can make a browser send a request here, with lines in its body.
-            None if is_http(first) => return Err("this port takes lines, not HTTP"),
-            None => {}
-        }
-        Ok(())
+/// Judges the first of `lines`, and takes it away if it is the token.
+fn admit(token: Option<&str>, lines: &mut Vec<Vec<u8>>) -> Result<(), &'static str> {
+    let first = lines.first().map_or(&[][..], |line| line.trim_ascii());
+    match token {
+        Some(token) if is_same(token.as_bytes(), first) => drop(lines.remove(0)),
+        Some(_) => return Err(WRONG_TOKEN),
+        // Any web page can make a browser send a request here, with lines in its body.
+        None if is_http(first) => return Err("this port takes lines, not HTTP"),
+        None => {}
     }
+    Ok(())
 }
 
 fn is_same(token: &[u8], given: &[u8]) -> bool {
@@ -112,75 +102,152 @@ fn is_same(token: &[u8], given: &[u8]) -> bool {
 
 /// The start of a request, or of a TLS handshake. The end of a long line may have been cut.
 fn is_http(line: &[u8]) -> bool {
-    let starts: [&[u8]; 5] = [b"GET /", b"HEAD /", b"POST /", b"OPTIONS /", b"\x16\x03"];
-    starts.iter().any(|start| line.starts_with(start))
+    let starts = [
+        "GET /",
+        "HEAD /",
+        "POST /",
+        "PUT /",
+        "DELETE /",
+        "OPTIONS /",
+        "\x16\x03",
+    ];
+    starts
+        .iter()
+        .any(|start| line.starts_with(start.as_bytes()))
 }
 
-struct Tcp(TcpListener, Arc<Rules>, JoinSet<()>);
+/// Listens, and gives each connection a task of `converse`.
+pub fn serve_tcp<F: Future<Output = ()> + Send + 'static>(
+    address: Address,
+    name: &str,
+    setup: &mut Setup,
+    converse: impl Fn(TcpStream, Incoming, Port) -> F + Send + 'static,
+) -> Result<(), String> {
+    let listener = address.bind(setup, |address| {
+        let socket = std::net::TcpListener::bind(address)?;
+        socket.set_nonblocking(true)?;
+        TcpListener::from_std(socket)
+    })?;
+    let tcp = Tcp {
+        listener,
+        token: setup.token.clone(),
+        converse,
+        connections: JoinSet::new(),
+    };
+    setup.add(name, tcp);
+    Ok(())
+}
 
-impl Connector for Tcp {
+struct Tcp<C> {
+    listener: TcpListener,
+    token: Option<String>,
+    converse: C,
+    connections: JoinSet<()>,
+}
+
+impl<C, F> Connector for Tcp<C>
+where
+    C: Fn(TcpStream, Incoming, Port) -> F + Send + 'static,
+    F: Future<Output = ()> + Send + 'static,
+{
     async fn run(&mut self, port: &Port) -> io::Result<()> {
-        let Self(listener, rules, senders) = self;
-        port.note(&format!("listening on {}", listener.local_addr()?));
+        port.note(&format!("listening on {}", self.listener.local_addr()?));
         port.up();
         loop {
-            let (mut stream, _) = listener.accept().await?;
-            while senders.try_join_next().is_some() {}
-            if senders.len() >= MAX_CONNECTIONS {
+            let (stream, _) = self.listener.accept().await?;
+            while self.connections.try_join_next().is_some() {}
+            if self.connections.len() >= MAX_CONNECTIONS {
                 port.warn(&format!("refused a connection beyond {MAX_CONNECTIONS}"));
                 continue;
             }
-            let (rules, port) = (rules.clone(), port.clone());
-            senders.spawn(async move {
-                let answer = match converse(&mut stream, &rules, &port).await {
-                    Ok(count) => format!("stored {count}\n"),
-                    Err(error) => {
-                        port.warn(&format!("closed a connection: {error}"));
-                        format!("error: {error}\n")
-                    }
-                };
-                // A sender need not wait for the answer.
-                let _ = timeout(PATIENCE, stream.write_all(answer.as_bytes())).await;
-            });
+            let incoming = Incoming::new(self.token.clone());
+            let conversation = (self.converse)(stream, incoming, port.clone());
+            self.connections.spawn(conversation);
         }
     }
 }
 
-/// Stores lines until the sender has no more, and counts them.
-async fn converse(stream: &mut TcpStream, rules: &Rules, port: &Port) -> io::Result<usize> {
-    let (mut bytes, mut open) = (vec![0; 64 << 10], Lines::default());
-    let (mut is_admitted, mut count) = (false, 0);
-    let mut deadline = Instant::now()
-        + if rules.token.is_some() {
-            PATIENCE
-        } else {
-            IDLE
-        };
-    loop {
-        let length = timeout_at(deadline, stream.read(&mut bytes)).await??;
-        let mut lines = match length {
-            0 => Vec::from_iter(open.finish()),
-            _ => open.push(&bytes[..length]),
-        };
-        if !lines.is_empty() {
-            if !is_admitted {
-                rules.admit(&mut lines).map_err(io::Error::other)?;
+/// The lines of one connection, after its token.
+pub struct Incoming {
+    token: Option<String>,
+    bytes: Vec<u8>,
+    open: Lines,
+    is_admitted: bool,
+    has_ended: bool,
+    deadline: Instant,
+}
+
+impl Incoming {
+    fn new(token: Option<String>) -> Self {
+        Self {
+            deadline: Instant::now() + if token.is_some() { PATIENCE } else { IDLE },
+            token,
+            bytes: vec![0; 64 << 10],
+            open: Lines::default(),
+            is_admitted: false,
+            has_ended: false,
+        }
+    }
+
+    /// Starts the time for which the sender may be silent anew.
+    pub fn extend_patience(&mut self) {
+        self.deadline = Instant::now() + IDLE;
+    }
+
+    /// The next lines, until the sender has no more. If the wait is cancelled, none is lost.
+    pub async fn next(&mut self, stream: &mut TcpStream) -> io::Result<Option<Vec<Vec<u8>>>> {
+        while !self.has_ended {
+            let length = timeout_at(self.deadline, stream.read(&mut self.bytes)).await??;
+            self.has_ended = length == 0;
+            let mut lines = match length {
+                0 => Vec::from_iter(self.open.finish()),
+                _ => self.open.push(&self.bytes[..length]),
+            };
+            if !lines.is_empty() {
+                if !self.is_admitted {
+                    admit(self.token.as_deref(), &mut lines).map_err(io::Error::other)?;
+                    self.is_admitted = true;
+                }
+                self.extend_patience();
+                return Ok(Some(lines));
             }
-            (is_admitted, count) = (true, count + lines.len());
-            port.store(rules.mapping.read_lines(lines)).await?;
-            deadline = Instant::now() + IDLE;
         }
-        if length == 0 {
-            return Ok(count);
-        }
+        Ok(None)
     }
 }
 
-struct Udp(UdpSocket, Rules);
+/// Stores lines until the sender has no more, and tells it how many.
+async fn converse(
+    mut stream: TcpStream,
+    mut incoming: Incoming,
+    mapping: Arc<Mapping>,
+    port: Port,
+) {
+    let stored = async {
+        let mut count = 0;
+        while let Some(lines) = incoming.next(&mut stream).await? {
+            count += lines.len();
+            port.store(mapping.read_lines(lines)).await?;
+        }
+        io::Result::Ok(count)
+    };
+    let answer = match stored.await {
+        Ok(count) => format!("stored {count}\n"),
+        Err(error) => {
+            port.warn(&format!("closed a connection: {error}"));
+            format!("error: {error}\n")
+        }
+    };
+    // A sender need not wait for the answer.
+    let _ = timeout(PATIENCE, stream.write_all(answer.as_bytes())).await;
+}
+
+/// With the token.
+struct Udp(UdpSocket, Mapping, Option<String>);
 
 impl Connector for Udp {
     async fn run(&mut self, port: &Port) -> io::Result<()> {
-        let (Self(socket, rules), mut bytes) = (self, vec![0; MAX_DATAGRAM_BYTES]);
+        let (Self(socket, mapping, token), mut bytes) = (self, vec![0; MAX_DATAGRAM_BYTES]);
         port.note(&format!("listening on {}", socket.local_addr()?));
         port.up();
         loop {
@@ -196,8 +263,8 @@ impl Connector for Udp {
                     }
                 };
                 let mut lines = Lines::of(&bytes[..length]);
-                match rules.admit(&mut lines) {
-                    Ok(()) => readings.extend(rules.mapping.read_lines(lines)),
+                match admit(token.as_deref(), &mut lines) {
+                    Ok(()) => readings.extend(mapping.read_lines(lines)),
                     Err(why) => port.warn(&format!("dropped a datagram: {why}")),
                 }
                 total += length;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::MAX_EVENT_BYTES;
-use super::template::{Object, Template, field, plain};
+use super::template::{Object, Template, field, nested, plain};
 
 /// What a payload turned out to be.
 #[derive(Debug, PartialEq)]
@@ -48,19 +48,14 @@ impl Mapping {
     }
 
     fn try_read(&self, payload: &[u8], mut known: Object) -> Result<Reading, String> {
-        if payload.len() > MAX_EVENT_BYTES {
-            return Err(format!("it is longer than {MAX_EVENT_BYTES} bytes"));
-        }
-        // A part of a line in UTF-16 would otherwise pass for a bare text.
-        if payload.contains(&0) {
-            return Err("it has a zero byte, so it is binary or UTF-16; expected UTF-8".into());
-        }
+        check_text(payload)?;
         let is_foreign = self.event_type.is_some() || field(&known, "type").is_some();
         if !is_foreign && self.time.is_none() && known.is_empty() {
             return Ok(Reading::Event(payload.into()));
         }
         let mut fields = parse(payload)?;
-        let find = |path: &str| field(&known, path).or_else(|| nested(&fields, path));
+        let own = |path: &str| nested(&fields, path).filter(|value| !value.is_null());
+        let find = |path: &str| field(&known, path).or_else(|| own(path));
         let time = self.time.as_deref().and_then(find).cloned();
         if let Some(template) = &self.event_type {
             let name = template.fill(|name, out| out.push_str(&plain(find(name))));
@@ -93,18 +88,35 @@ fn merge(mut known: Object, payload: Object, owns_time: bool) -> Object {
     fields
 }
 
+fn check_text(payload: &[u8]) -> Result<(), String> {
+    if payload.len() > MAX_EVENT_BYTES {
+        return Err(format!("it is longer than {MAX_EVENT_BYTES} bytes"));
+    }
+    // A part of a line in UTF-16 would otherwise pass for a bare text.
+    if payload.contains(&0) {
+        return Err("it has a zero byte, so it is binary or UTF-16; expected UTF-8".into());
+    }
+    Ok(())
+}
+
 /// An object's fields, or anything else as the field `value`.
 fn parse(payload: &[u8]) -> Result<Object, String> {
+    Ok(match parse_value(payload)? {
+        Some(Value::Object(fields)) => fields,
+        other => Object::from_iter(other.map(|value| ("value".into(), value))),
+    })
+}
+
+/// A payload's JSON, or else its text, unless it is empty.
+pub fn parse_value(payload: &[u8]) -> Result<Option<Value>, String> {
+    check_text(payload)?;
     let text = cedro_io::decode_text(payload);
     let text = text.trim();
-    let value = match from_json(text) {
-        Ok(Value::Object(fields)) => return Ok(fields),
-        Ok(value) => value,
-        Err(error) if opens_object(text) => return Err(format!("invalid JSON: {error}")),
-        Err(_) if text.is_empty() => return Ok(Object::new()),
-        Err(_) => text.into(),
-    };
-    Ok(Object::from_iter([("value".into(), value)]))
+    match from_json(text) {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if opens_object(text) => Err(format!("invalid JSON: {error}")),
+        Err(_) => Ok((!text.is_empty()).then(|| text.into())),
+    }
 }
 
 /// Whether a text begins as a JSON object or an array of them, unlike a line such as `[INFO] up`.
@@ -135,14 +147,6 @@ fn with_nulls(text: &str) -> String {
         }
     }
     out
-}
-
-fn nested<'a>(object: &'a Object, path: &str) -> Option<&'a Value> {
-    let found = field(object, path).or_else(|| {
-        let (first, rest) = path.split_once('.')?;
-        nested(field(object, first)?.as_object()?, rest)
-    });
-    found.filter(|value| !value.is_null())
 }
 
 #[cfg(test)]

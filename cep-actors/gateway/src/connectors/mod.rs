@@ -16,6 +16,7 @@ mod port;
 mod reach;
 pub(crate) mod requested;
 mod secret;
+mod sensors;
 mod template;
 mod webhook;
 
@@ -37,6 +38,7 @@ pub(crate) use listen::Config as Listener;
 pub(crate) use mqtt::Config as Mqtt;
 pub(crate) use node::Config as Node;
 pub(crate) use requested::{Destination, Objection, Offer, Prepared};
+pub(crate) use sensors::{Config as SensorSection, Service as SensorService};
 pub(crate) use webhook::Config as Webhook;
 
 /// The longest line or payload.
@@ -75,6 +77,9 @@ pub(crate) struct Setup {
     base: PathBuf,
     token: Option<String>,
     offer: Offer,
+    /// The devices that wait for their section, by its name.
+    mqtt_devices: BTreeMap<String, mqtt::Devices>,
+    node_devices: BTreeMap<String, node::device::Devices>,
     written: Vec<PathBuf>,
     outlets: Vec<String>,
     tasks: Vec<Pin<Box<dyn Future<Output = ()> + Send>>>,
@@ -113,10 +118,18 @@ pub(crate) async fn start(config: &Config, hub: &Hub) -> Result<(), Error> {
         base: config.resolve(""),
         token: config.read_token()?,
         offer: Offer::new(config),
+        mqtt_devices: BTreeMap::new(),
+        node_devices: BTreeMap::new(),
         written: Vec::new(),
         outlets: Vec::new(),
         tasks: Vec::new(),
     };
+    setup.prepare("sensor", &config.sensor, |it, name, setup| {
+        it.prepare(name, config, setup)
+    })?;
+    if let Some(service) = config.sensors.clone() {
+        (service.prepare(&mut setup)).map_err(|why| Error::new(format!("[sensors] {why}")))?;
+    }
     setup.prepare("mqtt", &config.mqtt, Mqtt::prepare)?;
     setup.prepare("follow", &config.follow, Follow::prepare)?;
     setup.prepare("folder", &config.folder, Folder::prepare)?;

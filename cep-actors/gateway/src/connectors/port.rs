@@ -23,6 +23,9 @@ const WARN_EVERY: Duration = Duration::from_secs(1);
 pub trait Connector: Send + 'static {
     /// Works until something fails. It is then called again, after a wait.
     fn run(&mut self, port: &Port) -> impl Future<Output = io::Result<()>> + Send;
+
+    /// Hears why `run` has failed.
+    fn failed(&mut self, _why: &str) {}
 }
 
 #[derive(Clone)]
@@ -49,6 +52,7 @@ impl Port {
                 let started = Instant::now();
                 if let Err(error) = connector.run(&self).await {
                     self.down(&error.to_string());
+                    connector.failed(&error.to_string());
                 }
                 if started.elapsed() > STEADY {
                     backoff = Backoff::default();

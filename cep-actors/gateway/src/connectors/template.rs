@@ -16,6 +16,14 @@ pub fn field<'a>(object: &'a Object, name: &str) -> Option<&'a Value> {
     })
 }
 
+/// As [`field`], where dots lead into objects.
+pub fn nested<'a>(object: &'a Object, path: &str) -> Option<&'a Value> {
+    field(object, path).or_else(|| {
+        let (first, rest) = path.split_once('.')?;
+        nested(field(object, first)?.as_object()?, rest)
+    })
+}
+
 /// A value as text, without quotes. A missing one is empty.
 pub fn plain(value: Option<&Value>) -> Cow<'_, str> {
     match value {
@@ -87,4 +95,11 @@ pub fn fill_value(shape: &Value, fields: &Object) -> Value {
             .collect(),
         _ => shape.clone(),
     }
+}
+
+/// `shape` with `{value}` replaced by a command, and `{name}` by a member if it is an object.
+pub fn fill_command(shape: &Value, command: Value) -> Value {
+    let mut fields = command.as_object().cloned().unwrap_or_default();
+    fields.entry("value").or_insert(command);
+    fill_value(shape, &fields)
 }

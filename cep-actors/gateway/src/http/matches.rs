@@ -16,8 +16,8 @@ use crate::{Hub, Stopped, parse_span};
 const PAGE: usize = 1000;
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 /// How often a silent stream sends a comment, so that proxies keep it and a lost client is noticed.
-const HEARTBEAT: Duration = Duration::from_secs(15);
-const EVENT_STREAM: &str = "text/event-stream";
+pub(super) const HEARTBEAT: Duration = Duration::from_secs(15);
+pub(super) const EVENT_STREAM: &str = "text/event-stream";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

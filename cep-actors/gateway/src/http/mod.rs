@@ -6,6 +6,7 @@ mod inspect;
 mod matches;
 mod queries;
 mod reply;
+mod sensors;
 mod server;
 mod services;
 mod status;
@@ -13,7 +14,7 @@ mod status;
 use std::sync::Arc;
 
 use axum::http::StatusCode;
-use axum::routing::{get, post};
+use axum::routing::{delete, get, post};
 use axum::{Router, middleware};
 use tokio::sync::{Mutex, Semaphore};
 
@@ -33,6 +34,7 @@ struct Api {
     changing: Arc<Mutex<()>>,
     /// One permit for each kibibyte of the large bodies that are in memory.
     memory: Semaphore,
+    sensor_streams: sensors::Streams,
 }
 
 type State = axum::extract::State<Arc<Api>>;
@@ -48,6 +50,10 @@ fn router(api: Arc<Api>) -> Router {
         .route("/matches", get(matches::get))
         .route("/matches/stream", get(matches::stream))
         .route("/late", get(matches::late))
+        .route("/sensors", get(sensors::list))
+        .route("/sensors/{name}", get(sensors::get).put(sensors::put))
+        .route("/sensors/{name}/stream", get(sensors::subscribe))
+        .route("/sensors/{name}/stream/{id}", delete(sensors::unsubscribe))
         .route("/queries", get(queries::list))
         .route("/queries/{name}", query)
         .route("/queries/{name}/graph", get(inspect::graph))

@@ -62,6 +62,7 @@ impl Server {
         let router = router(Arc::new(Api {
             hub: hub.clone(),
             memory: Semaphore::new(kibibytes * LARGEST_BODIES),
+            sensor_streams: Default::default(),
             limits: self.limits,
             guard: self.guard,
             options: self.options,

@@ -270,6 +270,7 @@ impl Cache {
         let state = self.state.lock();
         let first = match &*self.health.borrow() {
             Ok(()) => self.fresh(&state).map(SensorUpdate::Reading),
+            Err(_) if self.presence.borrow().is_none() => None,
             Err(why) => Some(SensorUpdate::Down(why.clone())),
         };
         (first, self.updates.subscribe())

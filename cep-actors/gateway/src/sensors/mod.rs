@@ -17,6 +17,7 @@ use std::fmt::{self, Display};
 use std::time::Duration;
 
 use serde::Serialize;
+use serde_json::Value;
 
 pub use driver::{Abilities, Driver, Feed};
 pub(crate) use registry::Registry;
@@ -37,6 +38,8 @@ pub struct SensorOptions {
     pub fresh: Duration,
     /// How long the device has for a read or a command.
     pub timeout: Duration,
+    /// How often to read the device while it is quiet, even if nobody subscribes.
+    pub every: Option<Duration>,
 }
 
 impl Default for SensorOptions {
@@ -45,6 +48,7 @@ impl Default for SensorOptions {
             unit: None,
             fresh: Duration::from_secs(10),
             timeout: Duration::from_secs(5),
+            every: None,
         }
     }
 }
@@ -94,3 +98,14 @@ impl Display for SensorError {
 }
 
 impl std::error::Error for SensorError {}
+
+/// A command as a client writes it: a JSON value, or else a bare text such as `ON`.
+pub(crate) fn parse_command(text: &str) -> Result<Value, String> {
+    let text = text.trim();
+    match serde_json::from_str(text) {
+        Ok(value) => Ok(value),
+        Err(_) if text.is_empty() => Err("expected a value to command".into()),
+        Err(error) if text.starts_with(['{', '[', '"']) => Err(format!("invalid JSON: {error}")),
+        Err(_) => Ok(text.into()),
+    }
+}

@@ -7,6 +7,7 @@ use parking_lot::RwLock;
 use tokio::sync::watch;
 
 use super::cache::Cache;
+use super::subscription::check_interval;
 use super::{Driver, Sensor, SensorOptions, SensorStatus};
 use crate::connectors::Name;
 use crate::{Error, Hub, TimeSource};
@@ -41,6 +42,13 @@ impl Hub {
     ) -> Result<Sensor, Error> {
         Name::try_from(name.to_owned())
             .map_err(|_| Error::new("a sensor's name is 1 to 64 letters, digits, _ and -"))?;
+        check_interval(options.every).map_err(Error::new)?;
+        if options.every.is_some() && !driver.abilities().read {
+            return Err(Error::new("every: this device cannot be asked"));
+        }
+        if options.timeout.is_zero() {
+            return Err(Error::new("timeout: no device answers in no time"));
+        }
         let (mut sensors, key) = (self.sensors.sensors.write(), name.to_ascii_lowercase());
         if let Some(other) = sensors.get(&key) {
             let other = other.name();

@@ -183,7 +183,10 @@ impl Sensor {
             let shortest = intervals.borrow_and_update().keys().next().copied();
             let probe = health.borrow_and_update().is_err().then_some(PROBE_EVERY);
             let quiet = (self.cache.contact().max(polled)).map_or(Duration::MAX, |it| it.elapsed());
-            let interval = shortest.into_iter().chain(probe).min();
+            let interval = [shortest, probe, self.cache.options.every]
+                .into_iter()
+                .flatten()
+                .min();
             match interval.map_or(Duration::MAX, |it| it.saturating_sub(quiet)) {
                 Duration::ZERO => {
                     polled = Some(Instant::now());

@@ -13,6 +13,14 @@ use crate::condition::Condition;
 pub(super) const BACKLOG: usize = 1024;
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 
+pub(super) fn check_interval(every: Option<Duration>) -> Result<(), String> {
+    let shortest = SHORTEST_INTERVAL.as_millis();
+    match every.is_some_and(|it| it < SHORTEST_INTERVAL) {
+        true => Err(format!("every: the shortest is {shortest} ms")),
+        false => Ok(()),
+    }
+}
+
 /// What a subscriber is told.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -51,13 +59,7 @@ impl Sensor {
         filter: Option<&str>,
     ) -> Result<Subscription, SensorError> {
         self.require_readings()?;
-        if every.is_some_and(|it| it < SHORTEST_INTERVAL) {
-            let why = format!(
-                "every: the shortest is {} ms",
-                SHORTEST_INTERVAL.as_millis()
-            );
-            return Err(SensorError::Refused(why));
-        }
+        check_interval(every).map_err(SensorError::Refused)?;
         let filter = filter.map(|text| Condition::parse(text, "Reading", self.cache.zone()));
         let filter = filter.transpose();
         let filter = filter.map_err(|why| SensorError::Refused(format!("where: {why}")))?;

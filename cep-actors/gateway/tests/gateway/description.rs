@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::client::{Answer, send};
 use crate::rig::{ECHO, Rig};
+use crate::sensors::{ASKED, Device, Talk};
 
 #[test]
 fn it_has_the_paths_of_the_router() {
@@ -52,6 +53,8 @@ fn it_has_the_methods_parameters_and_answers_of_the_router() {
     let webhook = crate::services::Closed::new();
     let service = webhook.service("EVENT S WHEN B");
     rig.ask("PUT /services/Q", &service).expect(201, "");
+    Device::add(&rig, "Q", ASKED);
+    let (_open, subscription) = Talk::stream(&rig, "/sensors/Q/stream");
     let description = rig.ask("GET /openapi.json", "").json();
     for (path, item) in description["paths"].as_object().unwrap() {
         // An earlier path may have removed it.
@@ -62,9 +65,16 @@ fn it_has_the_methods_parameters_and_answers_of_the_router() {
             let parameters = parameters.map(|it| match it["name"].as_str().unwrap() {
                 "limit" => "limit=1&".into(),
                 "last" => "last=1&".into(),
+                name if it["example"].is_string() => {
+                    format!(
+                        "{name}={}&",
+                        it["example"].as_str().unwrap().replace('>', "%3E")
+                    )
+                }
                 name => format!("{name}=0&"),
             });
             let (verb, place) = (method.to_uppercase(), path.replace("{name}", "Q"));
+            let place = place.replace("/sensors/Q/stream/{id}", &subscription);
             let target = format!("{verb} {place}?{}", parameters.collect::<String>());
             let body = if method == "put" { query } else { "" };
             let is_service = method == "put" && path.starts_with("/services/");

@@ -7,6 +7,7 @@ mod language;
 mod queries;
 mod rig;
 mod routes;
+mod sensors;
 mod services;
 mod store;
 mod time;

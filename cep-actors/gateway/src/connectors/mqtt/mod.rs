@@ -1,6 +1,8 @@
 //! MQTT, in and out.
 
 mod account;
+pub mod device;
+mod devices;
 mod publish;
 mod session;
 mod subscribe;
@@ -14,6 +16,7 @@ use super::net::{Endpoint, Scheme, Tls};
 use super::secret::Secret;
 use super::{Name, Setup};
 pub(super) use account::Account;
+pub use devices::Devices;
 use session::Broker;
 
 const SCHEME: Scheme = Scheme {
@@ -41,7 +44,9 @@ pub struct Config {
 
 impl Config {
     pub fn prepare(self, name: &str, setup: &mut Setup) -> Result<(), String> {
-        if self.subscribe.is_empty() && self.publish.is_empty() && self.service_topics.is_none() {
+        let devices = setup.mqtt_devices.remove(name);
+        let is_used = devices.is_some() || self.service_topics.is_some();
+        if !is_used && self.subscribe.is_empty() && self.publish.is_empty() {
             return Err("it has neither `subscribe` nor `publish`".into());
         }
         let reveal = |secret: Option<Secret>| secret.map(|it| it.reveal(&setup.base)).transpose();
@@ -65,6 +70,10 @@ impl Config {
         for (outlet, config) in self.publish {
             let (id, outlet) = (format!("{id}-{outlet}"), format!("{name}.publish.{outlet}"));
             config.prepare(&outlet, broker.clone(), id, setup);
+        }
+        if let Some(devices) = devices {
+            let client = (broker.clone(), format!("{id}.sensors"));
+            devices.prepare(&format!("{name}.sensors"), client, &self.subscribe, setup)?;
         }
         if !self.subscribe.is_empty() {
             setup.add(name, subscribe::Subscriber::new(broker, id, self.subscribe));

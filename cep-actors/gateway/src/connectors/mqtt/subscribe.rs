@@ -28,6 +28,12 @@ pub struct Route {
     time: Option<String>,
 }
 
+impl Route {
+    pub fn takes(&self, topic: &str) -> bool {
+        self.topic.capture(topic).is_some()
+    }
+}
+
 pub struct Subscriber {
     broker: Broker,
     client_id: String,

@@ -80,6 +80,28 @@ impl Pattern {
     }
 }
 
+/// The topic of one device, as it is written.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Exact(String);
+
+impl TryFrom<String> for Exact {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.contains(['+', '#', '{', '}']) {
+            return Err("a sensor's topic is that of one device, without +, # or {name}");
+        }
+        Pattern::try_from(text.clone()).map(|_| Self(text))
+    }
+}
+
+impl Exact {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
 /// A topic to publish to, with fields of the match in it.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
+use crate::connectors::mapping::Reading;
 use crate::connectors::outlet::{Found, Owed, Types};
 use crate::connectors::port::{Connector, Port};
 use crate::connectors::template::{Object, fill_value};
@@ -25,7 +26,28 @@ pub struct Rule {
 /// One command for the line.
 pub struct Order {
     pub command: Object,
-    pub done: oneshot::Sender<()>,
+    /// Hears that the node has acted on it, or why it can never be sent.
+    pub done: oneshot::Sender<Result<(), String>>,
+}
+
+impl Order {
+    pub async fn send(
+        command: Object,
+        line: &mpsc::Sender<Self>,
+    ) -> io::Result<Result<(), String>> {
+        let (done, acted) = oneshot::channel();
+        // If the line has gone, so has `done`.
+        let _ = line.send(Self { command, done }).await;
+        acted.await.map_err(io::Error::other)
+    }
+}
+
+pub fn require_type(key: &str, payload: &Option<Object>) -> Result<(), String> {
+    let has_type = |it: &Object| it.get("type").is_some_and(Value::is_string);
+    match payload.as_ref().is_none_or(has_type) {
+        true => Ok(()),
+        false => Err(format!("{key}: a payload needs a `type`")),
+    }
 }
 
 pub struct Commands {
@@ -47,11 +69,8 @@ impl Rule {
 
 impl Commands {
     pub fn new(rules: Vec<Rule>, line: mpsc::Sender<Order>) -> Result<Self, String> {
-        let mut payloads = rules.iter().flat_map(|rule| &rule.payload);
-        match payloads.all(|it| it.get("type").is_some_and(Value::is_string)) {
-            true => Ok(Self { rules, line }),
-            false => Err("send: a payload needs a `type`".into()),
-        }
+        (rules.iter()).try_for_each(|rule| require_type("send", &rule.payload))?;
+        Ok(Self { rules, line })
     }
 
     pub fn types(&self) -> Types {
@@ -67,10 +86,12 @@ impl Connector for Commands {
             for found in owed.next(64).await? {
                 for rule in &self.rules {
                     if rule.types.has(&found.event_type) {
-                        let (command, (done, acted)) = (rule.command(&found), oneshot::channel());
-                        // If the line has gone, so has `done`.
-                        let _ = self.line.send(Order { command, done }).await;
-                        acted.await.map_err(io::Error::other)?;
+                        let command = rule.command(&found);
+                        if let Err(why) = Order::send(command.clone(), &self.line).await? {
+                            let why = format!("the command was not sent: {why}");
+                            let command = Value::Object(command).to_string();
+                            port.store(vec![Reading::Unreadable(command, why)]).await?;
+                        }
                     }
                 }
                 owed.delivered(&[found]).await?;

@@ -1,6 +1,7 @@
 //! Sensor nodes: their matches come in as events, and matches go out to them as commands.
 
 mod commands;
+pub mod device;
 mod queries;
 mod session;
 
@@ -43,11 +44,13 @@ impl Config {
             self.port = setup.base.join(&self.port).display().to_string();
         }
         let (sender, orders) = mpsc::channel(1);
+        let devices = setup.node_devices.remove(name).unwrap_or_default();
+        devices.connect(&sender);
         if !self.send.is_empty() {
             let commands = Commands::new(std::mem::take(&mut self.send), sender)?;
             setup.add_outlet(&format!("{name}.send"), commands.types(), commands);
         }
-        setup.add(name, Session::new(self, queries, orders));
+        setup.add(name, Session::new(self, queries, orders, devices));
         Ok(())
     }
 }

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use cedro::Datum;
 use cedro_io::link::{Connection, Line, NodeEvent, Package, Receipt, Refusal, Update, now};
-use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 
 use super::Config;
 use super::commands::Order;
+use super::device::Devices;
 use super::queries::Queries;
 use crate::Batch;
 use crate::connectors::port::{Connector, Port};
@@ -22,6 +22,9 @@ pub struct Session {
     config: Config,
     queries: Option<Queries>,
     orders: mpsc::Receiver<Order>,
+    devices: Devices,
+    /// When the line was opened.
+    opened: cedro::Instant,
     /// It outlives a line, so that nothing is repeated on the next.
     link: Option<Connection>,
     order: Option<Order>,
@@ -33,9 +36,11 @@ pub struct Session {
 
 impl Connector for Session {
     async fn run(&mut self, port: &Port) -> io::Result<()> {
+        self.devices.ready().await;
         let (address, baud) = (self.config.port.clone(), self.config.baud);
         let opened = spawn_blocking(move || Line::open(&address, baud.unwrap_or(Line::BAUD)));
         let mut line = opened.await??;
+        self.opened = now();
         let mut heard = Instant::now();
         while heard.elapsed() < SILENCE {
             let mut link = match self.link.take() {
@@ -45,7 +50,7 @@ impl Connector for Session {
                     Connection::new(stored.map(|(boot, number)| Receipt { boot, number }))
                 }
             };
-            self.command(&mut link, port).await?;
+            self.command(&mut link);
             let exchange = spawn_blocking(move || (line.exchange(&mut link), line, link));
             let updates;
             (updates, line, link) = exchange.await?;
@@ -64,20 +69,34 @@ impl Connector for Session {
                 heard = Instant::now();
                 let health = self.fault.clone().map_or(Ok(()), Err);
                 if !self.is_uploading {
+                    self.devices
+                        .set_presence(self.fault.as_deref().map_or(Ok(()), Err));
                     port.hub.set_health(&port.name, health);
                 }
             }
         }
         Err(io::Error::other("no node answers"))
     }
+
+    fn failed(&mut self, why: &str) {
+        let why = format!("its node cannot be reached: {why}");
+        self.devices.set_presence(Err(&why));
+    }
 }
 
 impl Session {
-    pub fn new(config: Config, queries: Option<Queries>, orders: mpsc::Receiver<Order>) -> Self {
+    pub fn new(
+        config: Config,
+        queries: Option<Queries>,
+        orders: mpsc::Receiver<Order>,
+        devices: Devices,
+    ) -> Self {
         Self {
             config,
             queries,
             orders,
+            devices,
+            opened: now(),
             link: None,
             order: None,
             is_sent: false,
@@ -87,29 +106,24 @@ impl Session {
     }
 
     /// Keeps one command on its way.
-    async fn command(&mut self, link: &mut Connection, port: &Port) -> io::Result<()> {
+    fn command(&mut self, link: &mut Connection) {
         if !link.is_connected() || self.is_uploading || link.unconfirmed() > 0 {
-            return Ok(());
+            return;
         }
         if std::mem::take(&mut self.is_sent)
             && let Some(order) = self.order.take()
         {
-            let _ = order.done.send(());
+            let _ = order.done.send(Ok(()));
         }
-        self.order = self.order.take().or_else(|| self.orders.try_recv().ok());
-        if let Some(order) = &self.order {
-            if let Err(why) = link.send_object(&order.command) {
-                let mut batch = Batch::new(&port.name);
-                let command = Value::Object(order.command.clone()).to_string();
-                batch.reject(
-                    command.as_bytes(),
-                    &format!("the command was not sent: {why}"),
-                );
-                port.hub.submit(batch).await.map_err(io::Error::other)?;
+        // One whose time is up is no longer wanted.
+        let waiting = std::iter::from_fn(|| self.orders.try_recv().ok());
+        let mut orders = self.order.take().into_iter().chain(waiting);
+        if let Some(order) = orders.find(|it| !it.done.is_closed()) {
+            match link.send_object(&order.command) {
+                Ok(_) => (self.order, self.is_sent) = (Some(order), true),
+                Err(why) => drop(order.done.send(Err(why))),
             }
-            self.is_sent = true;
         }
-        Ok(())
     }
 
     async fn take(
@@ -123,6 +137,7 @@ impl Session {
             match update {
                 Update::Event(receipt, event) => {
                     self.push(&event, &mut batch, port);
+                    self.devices.hear(&event, self.opened);
                     last = Some(receipt);
                 }
                 Update::Lost(receipt, count) => {
@@ -140,6 +155,7 @@ impl Session {
                 }
                 Update::Restarted { .. } => {
                     (self.is_sent, self.is_uploading) = (false, false);
+                    self.devices.set_presence(Err("its node has restarted"));
                     port.warn("the node restarted, and lost its open windows and unsent matches");
                 }
                 Update::Damaged => port.count("damaged_frames", 1),
