@@ -9,6 +9,7 @@ use cedro::{Duration, Instant};
 use cedro_io::{Event, JsonDecoder, ReadError, ReadOptions};
 use jiff::tz::TimeZone;
 
+use crate::archive::{Slot, Texts};
 use crate::batch::{Batch, Item, Reading};
 use crate::record::encode;
 use crate::schema::Schema;
@@ -23,6 +24,8 @@ pub(crate) struct Decoded {
     pub schema: Arc<Schema>,
     pub events: Vec<Entry>,
     pub values: Vec<u8>,
+    /// The events whole, for the archive.
+    pub texts: Arc<Texts>,
     pub faults: Vec<Fault>,
     /// That of the laxest object that reads one of the events.
     pub deadline: Duration,
@@ -33,6 +36,7 @@ pub(crate) struct Entry {
     /// None if no query reads its type.
     pub route: Option<usize>,
     pub values: Range<usize>,
+    pub whole: Slot,
     pub place: Place,
 }
 
@@ -56,10 +60,11 @@ impl Decoded {
             schema: schema.clone(),
             events: Vec::new(),
             values: Vec::new(),
+            texts: Arc::default(),
             faults: Vec::new(),
             deadline: Duration::ZERO,
         };
-        let mut readers = HashMap::new();
+        let (mut readers, mut texts) = (HashMap::new(), Texts::with_capacity(batch.bytes()));
         for (item, content) in batch.items.iter().enumerate() {
             match content {
                 Item::Rejected(input, why) => decoded.fault(item, 0..input.len(), why),
@@ -77,20 +82,21 @@ impl Decoded {
                     let reader = readers.entry(key);
                     let reader = reader.or_insert_with(|| Reader::new(&schema, reading, zone));
                     reader.set_fields(reading);
-                    decoded.read(item, text, reader, *time, is_strict);
+                    decoded.read((item, text), reader, *time, is_strict, &mut texts);
                 }
             }
         }
+        decoded.texts = Arc::new(texts);
         decoded
     }
 
     fn read(
         &mut self,
-        item: usize,
-        text: &[u8],
+        (item, text): (usize, &[u8]),
         reader: &mut Reader,
         time: Option<Instant>,
         is_strict: bool,
+        texts: &mut Texts,
     ) {
         let mut at = text.len() - text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text).len();
         let mut array = None;
@@ -99,10 +105,18 @@ impl Decoded {
                 b' ' | b'\t' | b'\r' | b'\n' | b',' => at += 1,
                 b'[' if array.is_none() => (array, at) = (Some(at), at + 1),
                 b']' if array.is_some() => (array, at) = (None, at + 1),
-                _ => match reader.read(&text[at..], time, |event, length| {
-                    self.add(event, item, at..at + length);
-                }) {
-                    Ok(length) => at += length,
+                _ => match reader.read(&text[at..], time, texts, |event| self.take(event)) {
+                    Ok(((time, route, values), whole, length)) => {
+                        let range = at..at + length;
+                        self.events.push(Entry {
+                            time,
+                            route,
+                            values,
+                            whole,
+                            place: Place { item, range },
+                        });
+                        at += length;
+                    }
                     Err(error) => {
                         let line = text[at..].iter().position(|&byte| byte == b'\n');
                         // Lines mean nothing in an array, so all the rest of it is left out.
@@ -120,7 +134,8 @@ impl Decoded {
         }
     }
 
-    fn add(&mut self, event: Event<'_>, item: usize, range: Range<usize>) {
+    /// Keeps an event's values. Gives its time, its route and where they lie.
+    fn take(&mut self, event: Event<'_>) -> (Option<Instant>, Option<usize>, Range<usize>) {
         let first = self.values.len();
         event
             .values()
@@ -128,12 +143,8 @@ impl Decoded {
         if let Some(route) = event.wanted_type() {
             self.deadline = self.deadline.max(self.schema.routes[route].deadline);
         }
-        self.events.push(Entry {
-            time: Some(event.time()).filter(|&time| time != UNSTAMPED),
-            route: event.wanted_type(),
-            values: first..self.values.len(),
-            place: Place { item, range },
-        });
+        let time = Some(event.time()).filter(|&time| time != UNSTAMPED);
+        (time, event.wanted_type(), first..self.values.len())
     }
 
     fn fault(&mut self, item: usize, range: Range<usize>, why: &str) {
@@ -170,6 +181,8 @@ struct Reader {
     decoder: JsonDecoder,
     /// For objects that name no type.
     fallback: Option<JsonDecoder>,
+    /// The type of what `decoder` reads, and of what `fallback` does, where that is fixed.
+    types: [Option<String>; 2],
     /// The members to add, and the closing brace.
     ending: Vec<u8>,
 }
@@ -190,6 +203,7 @@ impl Reader {
         Self {
             decoder: decoder(&reading.event_type),
             fallback: (reading.default_type.is_some()).then(|| decoder(&reading.default_type)),
+            types: [&reading.event_type, &reading.default_type].map(Option::clone),
             ending: Vec::new(),
         }
     }
@@ -203,13 +217,15 @@ impl Reader {
         }
     }
 
-    /// Hands the object at the start of `text` to `consume`, and gives its length.
-    fn read(
+    /// Hands the object at the start of `text` to `consume`, and adds it to `texts`. Gives what
+    /// those gave, and its length.
+    fn read<T>(
         &mut self,
         text: &[u8],
         time: Option<Instant>,
-        consume: impl FnOnce(Event<'_>, usize),
-    ) -> Result<usize, ReadError> {
+        texts: &mut Texts,
+        consume: impl FnOnce(Event<'_>) -> T,
+    ) -> Result<(T, Slot, usize), ReadError> {
         let (extended, mut text, mut written) = (&mut Vec::new(), text, None);
         if !self.ending.is_empty() {
             let length = *written.insert(self.decoder.measure(text)?);
@@ -219,12 +235,16 @@ impl Reader {
             text = extended;
         }
         let time = Some(time.unwrap_or(UNSTAMPED));
+        let mut fixed = &self.types[0];
         let (event, length) = match (self.decoder.decode_first(text, time), &mut self.fallback) {
-            (Err(error), Some(fallback)) if error.is_untyped() => fallback.decode_first(text, time),
+            (Err(error), Some(fallback)) if error.is_untyped() => {
+                fixed = &self.types[1];
+                fallback.decode_first(text, time)
+            }
             (outcome, _) => outcome,
         }?;
-        let length = written.unwrap_or(length);
-        consume(event, length);
-        Ok(length)
+        let (taken, object) = (consume(event), &text[..length]);
+        let name = (fixed.as_deref()).unwrap_or_else(|| self.decoder.type_in(object));
+        Ok((taken, texts.add(name, object), written.unwrap_or(length)))
     }
 }

@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{oneshot, watch};
 
+use crate::archive::Archive;
 use crate::core::{Command, Submission, Verdict};
 use crate::decode::Decoded;
 use crate::error::say;
@@ -34,6 +35,7 @@ pub(crate) struct Shared {
     pub metrics: Mutex<Metrics>,
     pub inspection: Inspection,
     pub reader: Mutex<Option<Reader>>,
+    pub archive: Arc<Archive>,
     pub folder: PathBuf,
     pub store_id: String,
     pub zone: TimeZone,

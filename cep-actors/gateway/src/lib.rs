@@ -29,6 +29,7 @@
 //! # }
 //! ```
 
+mod archive;
 mod batch;
 mod catalogue;
 mod clock;
@@ -50,6 +51,7 @@ mod sensors;
 mod services;
 mod store;
 
+pub use archive::{Live, LiveEvent, LiveEvents};
 pub use batch::{Batch, Problem, Reading, Reason, Receipt};
 pub use clock::TimeSource;
 pub use config::{ClockKind, Config, parse_span, parse_time_zone};

@@ -8,6 +8,7 @@ use serde_json::json;
 use tokio::sync::oneshot::Sender;
 
 use super::Core;
+use crate::archive::Kind;
 use crate::clock::{seconds, shift, span};
 use crate::decode::{Decoded, Entry, Place};
 use crate::record::{Record, write_run};
@@ -115,7 +116,7 @@ impl Core {
         let faults = decoded.faults.iter();
         let mut left_out: Vec<_> =
             (faults.map(|fault| (&fault.place, Objection::Invalid(&fault.why)))).collect();
-        let mut taken = Vec::with_capacity(decoded.events.len());
+        let (mut taken, clock) = (Vec::with_capacity(decoded.events.len()), self.shown_clock());
         for entry in &decoded.events {
             match self.judge(entry, now) {
                 Err(objection) => left_out.push((&entry.place, objection)),
@@ -123,19 +124,23 @@ impl Core {
                     receipt.accepted += 1;
                     receipt.moved += u64::from(time != own);
                     self.progress.newest = self.progress.newest.max(time);
-                    match entry.route {
-                        Some(route) => taken.push((time, own, route, &entry.values)),
-                        None => receipt.ignored += 1,
-                    }
+                    receipt.ignored += u64::from(entry.route.is_none());
+                    taken.push((time, own, entry));
                 }
             }
         }
         taken.sort_by_key(|&(time, own, ..)| (time, own));
+        let offset = self.stamp_offset();
+        let slots = (taken.iter()).map(|&(time, _, entry)| (shift(time, offset), entry.whole));
+        let whole = (decoded.texts.clone(), slots.collect());
+        self.spool.add(&self.store, (Kind::Event, clock), whole)?;
+        let read =
+            (taken.iter()).filter_map(|&(time, own, it)| Some((time, own, it.route?, &it.values)));
         // By their own times, because moving late events can bunch a stream that kept its rate.
-        for &(_, own, route, _) in &taken {
+        for (_, own, route, _) in read.clone() {
             self.rates.note(route, own);
         }
-        let run = write_run(taken.into_iter().map(|(time, _, route, values)| Record {
+        let run = write_run(read.map(|(time, _, route, values)| Record {
             time,
             route,
             values: &decoded.values[values.clone()],

@@ -111,8 +111,11 @@ impl Core {
         self.retention.trim(&self.store, last, &self.shared)?;
         self.progress.decided = self.graph.now();
         (self.progress.clock, self.progress.offset) = (self.clock.now(), self.clock.offset());
+        let clock = self.shown_clock();
+        self.spool.prepare(&self.store, clock)?;
         self.store.commit(&mut self.progress)?;
 
+        self.spool.publish();
         self.measure_responses();
         let publish = |id: &mut u64| std::mem::replace(id, last) != last;
         self.shared.last_id.send_if_modified(publish);

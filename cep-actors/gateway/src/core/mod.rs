@@ -14,6 +14,7 @@ mod rates;
 mod recover;
 mod retain;
 mod slice;
+mod spool;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -24,7 +25,7 @@ use cedro::{Duration, Graph, Instant};
 use tokio::sync::oneshot::Sender;
 
 use crate::catalogue::Compiled;
-use crate::clock::{Clock, real, span};
+use crate::clock::{Clock, real, shift, span};
 use crate::error::say;
 use crate::hub::Shared;
 use crate::inspect::{Counts, Look, View};
@@ -38,6 +39,7 @@ use held::Held;
 use print::Printer;
 use rates::Rates;
 use retain::Retention;
+use spool::Spool;
 
 /// The longest sleep, after which it looks at the wall clock.
 const LONGEST_SLEEP: time::Duration = time::Duration::from_secs(1);
@@ -51,6 +53,8 @@ pub(crate) enum Command {
     Change(Compiled, Sender<()>),
     /// Moves an outlet up to an id, and asks where it is.
     Outlet(String, u64, Sender<u64>),
+    /// Asks up to which time, as users see it, the archive has all that may be decided.
+    Decided(Sender<Instant>),
     Settle(Sender<()>),
     Inspect(Sender<Gauges>),
     Look(Look),
@@ -68,6 +72,8 @@ pub(crate) struct Core {
     rates: Rates,
     counts: Counts,
     clock: Clock,
+    /// Before the store, so that the archive is closed while the folder is still locked.
+    spool: Spool,
     store: Store,
     progress: Progress,
     journal: Journal,
@@ -115,6 +121,10 @@ impl Core {
                         let position = self.retention.confirm(&self.store, name, id, last)?;
                         self.pending.answer(reply, position);
                     }
+                    Command::Decided(reply) => {
+                        let decided = shift(self.target(), self.stamp_offset());
+                        self.pending.answer(reply, decided);
+                    }
                     Command::Settle(reply) => self.settling.push(reply),
                     Command::Inspect(reply) => drop(reply.send(self.gauges())),
                     Command::Look(look) => look(self.view()),
@@ -132,6 +142,7 @@ impl Core {
     fn turn(&mut self) -> Result<(), Fault> {
         self.watch_the_wall();
         self.admit_parked()?;
+        self.shared.archive.set_clock(self.shown_clock());
         self.run_slice(self.target())?;
         let is_idle = !self.has_work(self.target());
         while let Some((compiled, reply, _)) =
@@ -161,6 +172,11 @@ impl Core {
 
     fn follows_wall(&self) -> bool {
         self.config.clock == ClockKind::Wall
+    }
+
+    /// The gateway's clock, as users see times.
+    fn shown_clock(&self) -> Instant {
+        shift(self.now(), self.stamp_offset())
     }
 
     fn now(&self) -> Instant {

@@ -7,9 +7,10 @@ use cedro::{Graph, Instant, Program, RestoreError};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
-use super::{Core, Printer, Retention};
+use super::{Core, Printer, Retention, Spool};
+use crate::archive::Archive;
 use crate::catalogue::{Catalogue, Compiled, Refusal};
-use crate::clock::Clock;
+use crate::clock::{Clock, shift};
 use crate::error::{say, say_rendered};
 use crate::hub::Shared;
 use crate::inspect::Counts;
@@ -43,6 +44,7 @@ impl Core {
         let failed = |fault: Fault| fault.in_folder(&config.state);
         let settings = Settings::of(config);
         let options = settings.options()?;
+        config.archive.check()?;
         let (store, saved) = Store::open(&config.state).map_err(failed)?;
         let stored_services = store.cursor(services::SOURCE).map_err(failed)?;
         services::check_file(stored_services.as_deref(), file)?;
@@ -67,6 +69,7 @@ impl Core {
             metrics: Mutex::default(),
             inspection: Default::default(),
             reader: Mutex::default(),
+            archive: Arc::new(Archive::new(config.archive, &config.state)),
             folder: config.state.clone(),
             store_id: store.id().map_err(failed)?,
             zone: settings.time_zone()?,
@@ -75,6 +78,11 @@ impl Core {
             let mut core = Self::load(config, earlier, shared, (store, saved), time)?;
             core.catch_up()?;
             core.counts = Counts::new(&core.schema.program);
+            if core.follows_wall() {
+                let started = Some(core.graph.now()).filter(|&now| now > Instant::MIN);
+                let first = started.unwrap_or_else(|| core.target());
+                core.spool.begin(shift(first, core.stamp_offset()));
+            }
             core.settings = settings;
             match is_changed {
                 true => core.change(wanted)?,
@@ -117,6 +125,7 @@ impl Core {
             clock: Clock::resume(time, progress.clock, offset),
             printer: Printer::new(program, &shared.zone),
             retention: Retention::load(&store, config.keep, progress.last_match)?,
+            spool: Spool::load(&store, shared.clone(), &progress)?,
             rates: Default::default(),
             counts: Counts::new(program),
             journal: Default::default(),

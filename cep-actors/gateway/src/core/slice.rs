@@ -5,7 +5,7 @@ use std::time;
 use cedro::{Datum, Instant};
 
 use super::Core;
-use crate::clock::real;
+use crate::clock::{real, shift};
 use crate::store::Fault;
 
 /// How long the graph runs before commands are looked at again.
@@ -81,6 +81,7 @@ impl Core {
             let id = self.progress.last_match;
             let json = self.printer.print(&found, id, is_late, offset);
             self.store.add_match(id, query, &json)?;
+            (self.spool).add_match(query.event_type(), shift(found.time(), offset), &json);
             let patience = (real(query.deadline()) / 10).min(LONGEST_GATHERING);
             (self.pending).add_match(index, (!is_late).then_some(decidable), patience);
         }

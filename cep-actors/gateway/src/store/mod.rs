@@ -3,6 +3,7 @@
 mod fault;
 mod lock;
 mod reader;
+mod spool;
 mod state;
 mod writer;
 
@@ -15,11 +16,14 @@ use rusqlite::config::DbConfig;
 pub(crate) use fault::Fault;
 use lock::{Count, Lock};
 pub(crate) use reader::Reader;
+pub(crate) use spool::Spooled;
 pub(crate) use state::{Checkpoint, Progress, Settings};
 
 const DATABASE: &str = "cedro.db";
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"CEDR");
-const VERSION: i32 = 1;
+/// Each leads from one version to the next. A new store is made as version 1 and takes them all.
+const MIGRATIONS: [&str; 1] = [include_str!("to-2.sql")];
+const VERSION: i32 = 1 + MIGRATIONS.len() as i32;
 
 /// The one connection that writes. Every write joins a transaction, which [`Store::commit`] ends.
 pub(crate) struct Store {
@@ -71,6 +75,7 @@ impl Store {
             Count::Commits(_) => {}
         }
         store.connection.set_db_config(keep_log, false)?;
+        store.migrate()?;
         Ok((store, Some(saved)))
     }
 
@@ -94,9 +99,10 @@ impl Store {
             // The first commit holds the tables and a checkpoint, so neither is there alone.
             self.connection.execute_batch(&format!(
                 "BEGIN IMMEDIATE; PRAGMA application_id = {APPLICATION_ID};
-                 PRAGMA user_version = {VERSION}; {}",
+                 PRAGMA user_version = 1; {}",
                 include_str!("schema.sql")
             ))?;
+            self.migrate()?;
             return Ok(None);
         }
         let check = "PRAGMA quick_check(1)";
@@ -111,6 +117,19 @@ impl Store {
             progress: self.state("progress")?,
             log: log.collect::<Result<_, _>>()?,
         }))
+    }
+
+    /// It joins the first commit, so a start that fails before then leaves the format as it was.
+    fn migrate(&self) -> Result<(), Fault> {
+        let sql = "PRAGMA user_version";
+        let version: usize = self.connection.query_row(sql, [], |row| row.get(0))?;
+        for migration in MIGRATIONS.iter().skip(version.saturating_sub(1)) {
+            if self.connection.is_autocommit() {
+                self.connection.execute_batch("BEGIN IMMEDIATE")?;
+            }
+            self.connection.execute_batch(migration)?;
+        }
+        Ok(())
     }
 
     fn state<T: serde::de::DeserializeOwned>(&self, name: &str) -> Result<T, Fault> {

@@ -8,7 +8,7 @@ use crate::Receipt;
 use crate::record::encode;
 
 impl Store {
-    fn write(&self, sql: &str, parameters: impl Params) -> Result<(), Fault> {
+    pub(super) fn write(&self, sql: &str, parameters: impl Params) -> Result<(), Fault> {
         if self.connection.is_autocommit() {
             self.connection.execute_batch("BEGIN IMMEDIATE")?;
         }
@@ -16,7 +16,7 @@ impl Store {
         Ok(())
     }
 
-    fn set_state(&self, name: &str, value: &impl Serialize) -> Result<usize, Fault> {
+    pub(super) fn set_state(&self, name: &str, value: &impl Serialize) -> Result<usize, Fault> {
         let mut data = Vec::new();
         encode(value, &mut data);
         let sql = "INSERT OR REPLACE INTO state VALUES (?, ?, ?)";

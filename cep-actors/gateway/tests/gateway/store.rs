@@ -60,7 +60,7 @@ fn changed_contents_and_a_later_format_are_refused() {
         ("UPDATE state SET data = x'00'", "fails its checksum"),
         ("DELETE FROM state", "is damaged"),
         ("PRAGMA application_id = 1", "another program's"),
-        ("PRAGMA user_version = 2", "has format 2"),
+        ("PRAGMA user_version = 99", "has format 99"),
     ] {
         let mut rig = used(Rig::crash);
         let database = rusqlite::Connection::open(rig.path("cedro.db"));

@@ -124,6 +124,15 @@ impl JsonDecoder {
         }
     }
 
+    /// The type that `object` names, which has to be the one that was last decoded. It is empty if
+    /// the options give every object its type.
+    pub fn type_in<'a>(&'a mut self, object: &'a [u8]) -> &'a str {
+        let name = self.keys.first_of(&self.type_slots);
+        let name = name.filter(|span| span.end <= object.len());
+        let name = name.map_or(&[][..], |span| span.text(object, &mut self.unescaped));
+        to_utf8(name.trim_ascii(), &mut self.decoded)
+    }
+
     /// What the payloads so far have held.
     pub fn report(&self) -> Report {
         self.builder.report()

@@ -7,6 +7,7 @@ mod members;
 mod reader;
 mod scan;
 mod shapes;
+pub(crate) mod whole;
 
 pub use decoder::JsonDecoder;
 pub(crate) use members::members;

@@ -29,7 +29,7 @@ impl Csv {
         out.extend_from_slice(b"type");
         for name in &names {
             out.push(b',');
-            write_text(out, name);
+            write_csv_cell(out, name);
         }
         out.push(b'\n');
         Self {
@@ -50,11 +50,11 @@ impl Csv {
             let cell = &mut self.cells[column];
             cell.clear();
             match value {
-                Value::Text(text) => write_text(cell, text),
+                Value::Text(text) => write_csv_cell(cell, text),
                 other => write_plain(cell, other, style),
             }
         }
-        write_text(out, event_type);
+        write_csv_cell(out, event_type);
         for cell in &mut self.cells {
             out.push(b',');
             out.append(cell);
@@ -64,7 +64,7 @@ impl Csv {
 }
 
 /// Appends a cell. Text that a spreadsheet would run as a formula gets an apostrophe before it.
-fn write_text(out: &mut Vec<u8>, text: &str) {
+pub fn write_csv_cell(out: &mut Vec<u8>, text: &str) {
     let is_formula = (text.starts_with(['\t', '\r'])
         || text.trim_start().starts_with(['=', '+', '-', '@']))
         && spelled_number::<()>(text).is_missing();

@@ -11,6 +11,7 @@ use cedro_kernel::Instant;
 
 use crate::time::write_scaled;
 use crate::{TimeStyle, TimeUnit};
+pub use csv::write_csv_cell;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
