@@ -98,6 +98,13 @@ impl Catalogue {
         })
     }
 
+    /// With all its declarations, but no other queries than these.
+    pub fn only<'a>(mut self, names: impl Iterator<Item = &'a str>) -> Self {
+        let kept: HashSet<_> = names.map(query_key).collect();
+        (self.running).retain(|it| !it.key.starts_with("event ") || kept.contains(&it.key));
+        self
+    }
+
     pub fn delete(&self, name: &str, options: &Options) -> Result<Compiled, Refusal> {
         self.query(name).ok_or(Refusal::NoSuchQuery)?;
         let (mut changed, key) = (self.clone(), query_key(name));

@@ -10,9 +10,6 @@
 //! it is complete, so a chunk that is met again after a crash is passed over, and a scan takes from
 //! memory exactly what the database lacks. The core thread never touches that database.
 
-// Until the routes are in.
-#![allow(dead_code, unused_imports)]
-
 mod chunk;
 mod database;
 mod fields;
@@ -21,9 +18,15 @@ mod insert;
 mod keeper;
 mod line;
 mod live;
+mod output;
+mod page;
 mod place;
+mod reach;
+mod region;
+mod rerun;
 mod retain;
 mod scan;
+mod types;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -31,8 +34,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cedro::Instant;
+use cedro_io::TimeStyle;
+use jiff::tz::TimeZone;
 use parking_lot::{Condvar, Mutex};
 use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 use crate::Error;
 use crate::config::Span;
@@ -42,12 +49,20 @@ pub(crate) use gap::{Cause, Gap};
 pub(crate) use keeper::Keeper;
 pub(crate) use live::Recent;
 pub use live::{Live, LiveEvent, LiveEvents};
+pub(crate) use output::{Format, Output};
+pub(crate) use page::Filter;
+pub(crate) use place::Space;
+pub(crate) use region::{Region, Shape};
+pub(crate) use rerun::{Failure, MOST_MATCHES, Rerun, Stretch};
 pub(crate) use scan::Selection;
 
 /// A backlog of this size is written without waiting for more.
 const WORTH_WRITING: usize = 256 << 10;
 /// The empty tables take a part of this.
 const FEWEST_BYTES: u64 = 128 << 10;
+
+const LOOKUPS_AT_ONCE: usize = 4;
+const RERUNS_AT_ONCE: usize = 2;
 
 /// `[archive]`
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -87,6 +102,9 @@ impl Settings {
 pub(crate) struct Archive {
     pub settings: Settings,
     pub recent: Recent,
+    /// Turns for those who read, and for those who run a query.
+    pub lookups: Arc<Semaphore>,
+    pub reruns: Arc<Semaphore>,
     path: PathBuf,
     state: Mutex<State>,
     wake: Condvar,
@@ -136,7 +154,21 @@ impl Default for Mark {
 pub(crate) struct Status {
     pub problem: Option<String>,
     /// How many events and matches wait to be written.
-    pub backlog: u64,
+    backlog: u64,
+    /// What it lacks although it should have it.
+    gaps: Vec<Gap>,
+}
+
+impl Status {
+    pub fn to_json(&self, zone: &TimeZone) -> Value {
+        let style = TimeStyle::Date(zone.clone());
+        json!({
+            "status": self.problem.as_deref().unwrap_or("ok"),
+            "backlog": self.backlog,
+            "missing": self.gaps.iter().map(|gap| gap.missing).sum::<u64>(),
+            "gaps": self.gaps.iter().map(|gap| gap.to_json(&style)).collect::<Value>(),
+        })
+    }
 }
 
 impl Archive {
@@ -144,6 +176,8 @@ impl Archive {
         Self {
             settings,
             recent: Recent::default(),
+            lookups: Arc::new(Semaphore::new(LOOKUPS_AT_ONCE)),
+            reruns: Arc::new(Semaphore::new(RERUNS_AT_ONCE)),
             path: folder.join(database::FILE),
             state: Mutex::default(),
             wake: Condvar::new(),
@@ -191,7 +225,7 @@ impl Archive {
     /// The stretches between two times of which something is missing.
     pub fn gaps(&self, from: Instant, to: Instant) -> Vec<Gap> {
         let state = self.state.lock();
-        let closed = (!state.is_open && state.written.sequence > 0)
+        let closed = (self.settings.enabled && !state.is_open && state.written.sequence > 0)
             .then(|| Gap::up_to(state.written.newest, Cause::Damaged));
         let all = state.database_gaps.iter().chain(&state.spool_gaps).copied();
         let all = all.chain(closed);
@@ -199,12 +233,15 @@ impl Archive {
     }
 
     pub fn status(&self) -> Status {
+        let mut gaps = self.gaps(Instant::MIN, Instant::MAX);
+        gaps.retain(|gap| matches!(gap.cause, Cause::Overrun | Cause::Damaged));
         let state = self.state.lock();
         let full = "events come faster than it can write them, and some are left out";
         let full = state.is_full.then(|| full.to_owned());
         Status {
             problem: (state.failure.clone().or(full)).or(state.damage.clone()),
             backlog: state.backlog.iter().map(|it| it.count()).sum(),
+            gaps,
         }
     }
 }

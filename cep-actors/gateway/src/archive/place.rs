@@ -16,7 +16,7 @@ const BITS: u32 = 28;
 const MOST_CELLS: i64 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Space {
+pub(crate) enum Space {
     /// A point is a latitude and a longitude.
     Globe,
     Plane,

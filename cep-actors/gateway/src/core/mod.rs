@@ -36,7 +36,7 @@ use crate::{ClockKind, Config, Error};
 pub(crate) use admit::{Submission, Verdict};
 use commit::{Journal, Pending};
 use held::Held;
-use print::Printer;
+pub(crate) use print::Printer;
 use rates::Rates;
 use retain::Retention;
 use spool::Spool;
@@ -53,8 +53,9 @@ pub(crate) enum Command {
     Change(Compiled, Sender<()>),
     /// Moves an outlet up to an id, and asks where it is.
     Outlet(String, u64, Sender<u64>),
-    /// Asks up to which time, as users see it, the archive has all that may be decided.
-    Decided(Sender<Instant>),
+    /// Asks up to which time, as users see it, the archive has all that may be decided, and
+    /// whether the clock follows the wall.
+    Decided(Sender<(Instant, bool)>),
     Settle(Sender<()>),
     Inspect(Sender<Gauges>),
     Look(Look),
@@ -123,7 +124,7 @@ impl Core {
                     }
                     Command::Decided(reply) => {
                         let decided = shift(self.target(), self.stamp_offset());
-                        self.pending.answer(reply, decided);
+                        self.pending.answer(reply, (decided, self.follows_wall()));
                     }
                     Command::Settle(reply) => self.settling.push(reply),
                     Command::Inspect(reply) => drop(reply.send(self.gauges())),

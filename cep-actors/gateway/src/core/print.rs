@@ -12,7 +12,7 @@ use crate::clock::shift;
 
 const OWN_FIELDS: [&str; 2] = ["id", "late"];
 
-pub(super) struct Printer {
+pub(crate) struct Printer {
     writer: MatchWriter<Line>,
     line: Line,
     style: TimeStyle,
@@ -72,6 +72,23 @@ impl Printer {
 
     /// Its times are printed `offset` microseconds later.
     pub fn print(&mut self, found: &Match<'_>, id: u64, is_late: bool, offset: i64) -> String {
+        let late = if is_late { ",\"late\":true" } else { "" };
+        self.with_members(found, offset, |members| {
+            format!("{{\"id\":{id},{members}{late}}}")
+        })
+    }
+
+    /// A match that is not stored, and so has no id.
+    pub fn print_unnumbered(&mut self, found: &Match<'_>) -> String {
+        self.with_members(found, 0, |members| format!("{{{members}}}"))
+    }
+
+    fn with_members(
+        &mut self,
+        found: &Match<'_>,
+        offset: i64,
+        enclose: impl FnOnce(&str) -> String,
+    ) -> String {
         let values = found.values().map(|value| match value {
             Datum::Time(micros) => Datum::Time(micros.saturating_add(offset)),
             other => other,
@@ -82,8 +99,7 @@ impl Printer {
         let _ = self.writer.flush();
         let mut line = self.line.0.lock();
         let members = String::from_utf8_lossy(&line["{".len()..line.len() - "}\n".len()]);
-        let late = if is_late { ",\"late\":true" } else { "" };
-        let json = format!("{{\"id\":{id},{members}{late}}}");
+        let json = enclose(&members);
         line.clear();
         json
     }

@@ -14,7 +14,7 @@ use subtle::ConstantTimeEq;
 use super::{Refused, State};
 use crate::{Config, Error};
 
-const CROSS_ORIGIN_HEADERS: [(header::HeaderName, &str); 3] = [
+const CROSS_ORIGIN_HEADERS: [(header::HeaderName, &str); 4] = [
     (
         header::ACCESS_CONTROL_ALLOW_METHODS,
         "GET, POST, PUT, DELETE",
@@ -22,6 +22,10 @@ const CROSS_ORIGIN_HEADERS: [(header::HeaderName, &str); 3] = [
     (
         header::ACCESS_CONTROL_ALLOW_HEADERS,
         "Authorization, Content-Type, Idempotency-Key, Last-Event-ID",
+    ),
+    (
+        header::ACCESS_CONTROL_EXPOSE_HEADERS,
+        "Link, Archive-Gaps, Archive-Replayed",
     ),
     (header::VARY, "Origin"),
 ];

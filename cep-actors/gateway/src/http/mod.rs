@@ -1,8 +1,10 @@
 //! The HTTP API.
 
+mod archive;
 mod events;
 mod guard;
 mod inspect;
+mod live;
 mod matches;
 mod queries;
 mod reply;
@@ -47,6 +49,10 @@ fn router(api: Arc<Api>) -> Router {
     let wrong_method = "this path does not take that method";
     Router::new()
         .route("/events", post(events::post))
+        .route("/events/stream", get(live::stream))
+        .route("/archive", get(archive::get))
+        .route("/archive/types", get(archive::types))
+        .route("/archive/query", post(archive::query))
         .route("/matches", get(matches::get))
         .route("/matches/stream", get(matches::stream))
         .route("/late", get(matches::late))

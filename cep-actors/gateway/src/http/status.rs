@@ -13,12 +13,16 @@ pub(super) async fn health(api: State, headers: HeaderMap) -> Answer {
     let alive = api.hub.ask(Command::Ping).await;
     alive.map_err(|stopped| api.stopped(stopped))?;
     let health = api.hub.shared.metrics.lock().health.clone();
-    let is_whole = health.values().all(Result::is_ok);
+    let archive = api.hub.shared.archive.status();
+    let is_whole = health.values().all(Result::is_ok) && archive.problem.is_none();
     let mut body = json!({ "status": if is_whole { "ok" } else { "degraded" } });
     if api.guard.knows(&headers) {
         let each = health.into_iter();
         let each = each.map(|(name, health)| (name, health.err().unwrap_or("ok".into()).into()));
         body["connectors"] = each.collect::<Map<_, _>>().into();
+        if api.hub.shared.archive.settings.enabled {
+            body["archive"] = archive.to_json(api.hub.time_zone());
+        }
     }
     Ok(json(StatusCode::OK, &body))
 }

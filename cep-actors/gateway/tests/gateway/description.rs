@@ -48,7 +48,8 @@ fn check(value: &Json, schema: &Json, description: &Json) {
 fn it_has_the_methods_parameters_and_answers_of_the_router() {
     let query = "EVENT Q WHEN A";
     let rig = Rig::new(query, "");
-    rig.post(json!([{"type": "A"}, {"type": "A", "time": 2000}]));
+    let placed = json!({"type": "A", "lat": 1, "lon": 1, "x": 1, "y": 1});
+    rig.post(json!([placed, {"type": "A", "time": 2000}]));
     assert_eq!(rig.matches().len(), 1);
     let webhook = crate::services::Closed::new();
     let service = webhook.service("EVENT S WHEN B");
@@ -76,7 +77,8 @@ fn it_has_the_methods_parameters_and_answers_of_the_router() {
             let (verb, place) = (method.to_uppercase(), path.replace("{name}", "Q"));
             let place = place.replace("/sensors/Q/stream/{id}", &subscription);
             let target = format!("{verb} {place}?{}", parameters.collect::<String>());
-            let body = if method == "put" { query } else { "" };
+            let takes_query = method == "put" || path == "/archive/query";
+            let body = if takes_query { query } else { "" };
             let is_service = method == "put" && path.starts_with("/services/");
             let body = if is_service { &service } else { body };
             let stream = send(rig.address(), &target, &[], body.as_bytes());

@@ -1,5 +1,6 @@
 //! Tests of a gateway inside the process, over HTTP and on simulated clocks.
 
+mod archive;
 mod client;
 mod description;
 mod guards;
