@@ -45,6 +45,7 @@ mod hub;
 mod inspect;
 mod metrics;
 mod outlet;
+mod payload;
 mod record;
 mod schema;
 mod sensors;

@@ -53,11 +53,7 @@ impl Config {
     }
 
     pub fn prepare_udp(self, name: &str, setup: &mut Setup) -> Result<(), String> {
-        let socket = self.listen.bind(setup, |address| {
-            let socket = std::net::UdpSocket::bind(address)?;
-            socket.set_nonblocking(true)?;
-            UdpSocket::from_std(socket)
-        })?;
+        let socket = self.listen.bind(setup, udp)?;
         let mapping = Mapping::new(self.event_type, self.time);
         setup.add(name, Udp(socket, mapping, setup.token.clone()));
         Ok(())
@@ -96,7 +92,13 @@ fn admit(token: Option<&str>, lines: &mut Vec<Vec<u8>>) -> Result<(), &'static s
     Ok(())
 }
 
-fn is_same(token: &[u8], given: &[u8]) -> bool {
+pub fn udp(address: SocketAddr) -> io::Result<UdpSocket> {
+    let socket = std::net::UdpSocket::bind(address)?;
+    socket.set_nonblocking(true)?;
+    UdpSocket::from_std(socket)
+}
+
+pub fn is_same(token: &[u8], given: &[u8]) -> bool {
     subtle::ConstantTimeEq::ct_eq(token, given).into()
 }
 

@@ -4,6 +4,7 @@
 //! its events and an outlet has a cursor of its own, so a task that fails is simply run again.
 
 mod backoff;
+mod coap;
 mod files;
 mod lines;
 mod listen;
@@ -31,6 +32,7 @@ use crate::{Config, Error, Hub};
 use outlet::Types;
 use port::{Connector, Port};
 
+pub(crate) use coap::Config as Coap;
 pub(crate) use files::{
     append::Config as File, folder::Config as Folder, follow::Config as Follow,
 };
@@ -138,6 +140,7 @@ pub(crate) async fn start(config: &Config, hub: &Hub) -> Result<(), Error> {
     setup.prepare("file", &config.file, File::prepare)?;
     setup.prepare("tcp", &config.tcp, Listener::prepare_tcp)?;
     setup.prepare("udp", &config.udp, Listener::prepare_udp)?;
+    setup.prepare("coap", &config.coap, Coap::prepare)?;
     // A new outlet owes what is matched from now on, so it is recorded before any event comes in.
     for name in &setup.outlets {
         (hub.outlet(name).await).map_err(|stopped| Error::new(stopped.to_string()))?;

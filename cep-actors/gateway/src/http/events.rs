@@ -10,7 +10,8 @@ use super::reply::{Answer, json, parameters};
 use super::{Refused, State};
 use crate::core::Verdict;
 use crate::hub::Terms;
-use crate::{Batch, Reading, Receipt};
+use crate::payload::Form;
+use crate::{Reading, Receipt};
 
 const LONGEST_KEY: usize = 255;
 
@@ -27,7 +28,9 @@ pub(super) async fn post(api: State, uri: Uri, headers: HeaderMap, body: Body) -
     let (body, _share) = api.read(body).await?;
     // Windows PowerShell writes files as UTF-16.
     let body = match body.get(..2) {
-        Some([0xFF, 0xFE] | [0xFE, 0xFF] | [0, _] | [_, 0]) => cedro_io::decode_text(&body).into(),
+        Some([0xFF, 0xFE] | [0xFE, 0xFF] | [0, _] | [..0x80, 0]) => {
+            cedro_io::decode_text(&body).into()
+        }
         _ => body,
     };
     let given: Parameters = parameters(&uri)?;
@@ -55,8 +58,10 @@ pub(super) async fn post(api: State, uri: Uri, headers: HeaderMap, body: Body) -
         time_field: given.time_field,
         ..Reading::default()
     };
-    let mut batch = Batch::new("http");
-    batch.push_json(body, &Arc::new(reading));
+    let media_type = headers.get(header::CONTENT_TYPE);
+    let form = Form::of_media_type(media_type.and_then(|it| it.to_str().ok()).unwrap_or(""));
+    let batch = api.hub.batch_of("http", (body, form), reading).await;
+    let batch = batch.map_err(|why| Refused::bad(format_args!("{why}; nothing was taken")))?;
     let verdict = api.hub.offer(&Arc::new(batch), &terms).await;
     match verdict.map_err(|stopped| api.stopped(stopped))? {
         Verdict::Stored(receipt) => Ok(json(status(&receipt), &receipt)),

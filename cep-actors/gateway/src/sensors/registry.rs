@@ -65,6 +65,11 @@ impl Hub {
         Ok(sensor)
     }
 
+    /// The time by the wall clock that the gateway was started with.
+    pub(crate) fn wall_time(&self) -> cedro::Instant {
+        self.sensors.time.wall()
+    }
+
     /// The sensor of this name, in any letter case.
     pub fn sensor(&self, name: &str) -> Option<Sensor> {
         let sensors = self.sensors.sensors.read();

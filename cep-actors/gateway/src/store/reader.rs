@@ -29,6 +29,12 @@ impl Reader {
         Ok(Self(connection))
     }
 
+    /// Whether a request with this idempotency key has been stored.
+    pub fn has_request(&self, key: &[u8]) -> Result<bool, Fault> {
+        let sql = "SELECT 1 FROM requests WHERE key = ?";
+        Ok(self.0.prepare_cached(sql)?.exists([key])?)
+    }
+
     pub fn matches(&self, after: u64, most: usize) -> Result<Vec<StoredMatch>, Fault> {
         let sql = "SELECT id, query, type, json, crc FROM matches WHERE id > ? ORDER BY id";
         let mut statement = self.0.prepare_cached(sql)?;

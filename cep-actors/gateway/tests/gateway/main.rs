@@ -8,6 +8,7 @@ mod language;
 mod queries;
 mod rig;
 mod routes;
+mod senml;
 mod sensors;
 mod services;
 mod store;

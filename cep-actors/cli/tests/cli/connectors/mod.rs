@@ -1,6 +1,7 @@
 //! `cedro serve` with its connectors, against servers that the tests start.
 
 pub mod broker;
+mod coap;
 mod config;
 mod files;
 mod home_alarm;

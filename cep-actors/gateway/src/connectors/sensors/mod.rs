@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Setup, mqtt, node};
+use super::{Setup, coap, mqtt, node};
 use crate::config::Span;
 use crate::{Driver, Sensor, SensorOptions, parse_span};
 
@@ -30,6 +30,7 @@ pub struct Config {
     // Each driver has a table of its own, and exactly one is given.
     mqtt: Option<mqtt::device::Config>,
     node: Option<node::device::Config>,
+    coap: Option<coap::Device>,
 }
 
 /// A duration, or `always`.
@@ -77,10 +78,11 @@ impl Config {
                 every: self.every.map(|it| it.0),
             },
         };
-        let sensor = match (self.mqtt, self.node) {
-            (Some(device), None) => device.prepare(draft, &all.mqtt, setup)?,
-            (None, Some(device)) => device.prepare(draft, &all.node, setup)?,
-            _ => return Err("it needs exactly one of the tables `mqtt` and `node`".into()),
+        let sensor = match (self.mqtt, self.node, self.coap) {
+            (Some(device), None, None) => device.prepare(draft, &all.mqtt, setup)?,
+            (None, None, Some(device)) => device.prepare(draft, setup)?,
+            (None, Some(device), None) => device.prepare(draft, &all.node, setup)?,
+            _ => return Err("it needs exactly one of the tables `mqtt`, `node` and `coap`".into()),
         };
         if let Some(event_type) = self.event {
             let events = events::Events::new(&sensor, event_type)?;
