@@ -1,16 +1,18 @@
-//! Measures `cedro serve` from outside. An argument picks one part: `rate`, `timers` or `overload`.
+//! Measures the gateway through its sockets. An argument picks one of the parts below.
 
 mod overload;
 mod rate;
+mod sensors;
 mod server;
 mod timers;
 
 fn main() {
     let picked = std::env::args().skip(1).find(|it| !it.starts_with('-'));
-    let parts: [(&str, fn()); 3] = [
+    let parts: [(&str, fn()); 4] = [
         ("rate", rate::measure),
         ("timers", timers::measure),
         ("overload", overload::measure),
+        ("sensors", sensors::measure),
     ];
     for (name, measure) in parts {
         if picked.as_ref().is_none_or(|picked| picked == name) {

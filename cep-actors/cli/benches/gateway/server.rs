@@ -1,7 +1,7 @@
 //! A gateway's process, and a client that keeps its connection.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::net::{TcpStream, ToSocketAddrs};
 use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
@@ -41,9 +41,7 @@ impl Server {
     }
 
     pub fn connect(&self) -> Client {
-        let stream = TcpStream::connect(&self.address).unwrap();
-        stream.set_nodelay(true).unwrap();
-        Client(BufReader::new(stream))
+        Client::connect(&self.address)
     }
 
     /// Each match from now on, as it arrives.
@@ -71,6 +69,12 @@ impl Drop for Server {
 pub struct Client(BufReader<TcpStream>);
 
 impl Client {
+    pub fn connect(address: impl ToSocketAddrs) -> Self {
+        let stream = TcpStream::connect(address).unwrap();
+        stream.set_nodelay(true).unwrap();
+        Self(BufReader::new(stream))
+    }
+
     pub fn ask(&mut self, target: &str, body: &str) -> String {
         let length = body.len();
         let head = format!("{target} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}");

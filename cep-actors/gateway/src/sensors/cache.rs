@@ -19,6 +19,8 @@ use super::{
 };
 use crate::{Hub, TimeSource};
 
+pub(super) const NOT_YET: &str = "it has not been reached yet";
+
 pub(super) type Outcome = Result<Sample, SensorError>;
 /// Where the one outcome of a read is told to all who wait.
 pub(super) type Landing = watch::Sender<Option<Outcome>>;
@@ -310,8 +312,6 @@ impl Cache {
         TimeStyle::Date(self.zone.clone()).format(time)
     }
 }
-
-const NOT_YET: &str = "it has not been reached yet";
 
 pub(super) fn within_limit(value: Value) -> Result<Value, SensorError> {
     if value.to_string().len() > MAX_VALUE_BYTES {

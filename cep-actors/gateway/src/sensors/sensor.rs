@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::cache::{Cache, Landing, Next, Outcome, within_limit};
+use super::cache::{Cache, Landing, NOT_YET, Next, Outcome, within_limit};
 use super::driver::AnyDriver;
 use super::{Driver, Feed, Sample, SensorError, SensorStatus};
 use crate::{Hub, Stopped};
@@ -207,7 +207,8 @@ impl Sensor {
             format!("sensor.{}", self.name()),
             self.cache.health.subscribe(),
         );
-        let _ = self.reached().await;
+        // That it has not been reached yet is no news.
+        let _ = health.wait_for(|it| *it != Err(NOT_YET.into())).await;
         loop {
             let now = health.borrow_and_update().clone();
             hub.set_health(&name, now);

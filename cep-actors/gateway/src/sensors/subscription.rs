@@ -85,7 +85,8 @@ impl Subscription {
         loop {
             let rest = self.every.zip(self.given);
             let rest = rest.map_or(Duration::ZERO, |(it, at)| it.saturating_sub(at.elapsed()));
-            if let Some(sample) = self.held.take_if(|_| rest.is_zero()) {
+            let is_outdated = self.every.is_some() && !self.updates.is_empty();
+            if let Some(sample) = self.held.take_if(|_| rest.is_zero() && !is_outdated) {
                 self.given = Some(Instant::now());
                 return SensorUpdate::Reading(sample);
             }
@@ -94,7 +95,7 @@ impl Subscription {
                 None => tokio::select! {
                     biased;
                     update = self.updates.recv() => update,
-                    () = sleep(rest), if self.held.is_some() => continue,
+                    () = sleep(rest), if self.held.is_some() && !is_outdated => continue,
                 },
             };
             match update {
@@ -107,7 +108,8 @@ impl Subscription {
                 }
                 Ok(update) => {
                     // A reading after the news that the device has gone would contradict it.
-                    self.held = None;
+                    self.held
+                        .take_if(|_| matches!(update, SensorUpdate::Down(_)));
                     return update;
                 }
                 Err(RecvError::Lagged(count)) => return SensorUpdate::Missed(count),

@@ -8,6 +8,7 @@ mod home_alarm;
 mod lines;
 mod mqtt;
 mod node;
+mod sensors;
 mod services;
 mod webhook;
 

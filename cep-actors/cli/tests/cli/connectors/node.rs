@@ -23,7 +23,7 @@ const SECTIONS: &str = "publish.alarms = { topic = 'out/{node}', types = ['Alarm
     send = [{ types = ['Lamp'], payload = { type = 'Led', on = '{lit}' } }]";
 
 /// Joins the UART to the two directions of a line, until that is hung up.
-fn plug_in<L: Read + Write + Send + 'static>([mut from, mut to]: [L; 2], uart: &UnixStream) {
+pub fn plug_in<L: Read + Write + Send + 'static>([mut from, mut to]: [L; 2], uart: &UnixStream) {
     let [mut input, mut output] = [(); 2].map(|()| uart.try_clone().unwrap());
     thread::spawn(move || io::copy(&mut from, &mut input));
     thread::spawn(move || io::copy(&mut output, &mut to));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cedro_gateway::{Abilities, SensorError};
+use cedro_gateway::{Abilities, SensorError, SensorOptions};
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use serde_json::json;
@@ -118,7 +118,9 @@ fn commands_go_one_at_a_time_and_in_order() {
 #[test]
 fn a_device_that_is_silent_or_away_gives_an_error() {
     let rig = Rig::new(ECHO, "");
-    let device = Device::add_with(&rig, "a", ASKED, Duration::from_millis(300));
+    let mut options = SensorOptions::default();
+    options.timeout = Duration::from_millis(300);
+    let device = Device::add_with(&rig, "a", ASKED, options);
     let list = rig.hub().watch_sensors();
     let why = || list.borrow()[0].why.clone();
     device.feed().reading(1.into());

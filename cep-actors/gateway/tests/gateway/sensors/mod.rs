@@ -79,12 +79,13 @@ impl Driver for ByHand {
 impl Device {
     /// Its readings are fresh for 10 s, and it has all the time that a slow machine needs.
     pub fn add(rig: &Rig, name: &str, abilities: Abilities) -> Arc<Self> {
-        Self::add_with(rig, name, abilities, Duration::from_secs(100))
+        let mut options = SensorOptions::default();
+        (options.timeout, options.unit) = (Duration::from_secs(100), Some("°C".into()));
+        Self::add_with(rig, name, abilities, options)
     }
 
-    fn add_with(rig: &Rig, name: &str, abilities: Abilities, timeout: Duration) -> Arc<Self> {
-        let (device, mut options) = (Arc::<Self>::default(), SensorOptions::default());
-        (options.timeout, options.unit) = (timeout, Some("°C".into()));
+    fn add_with(rig: &Rig, name: &str, abilities: Abilities, options: SensorOptions) -> Arc<Self> {
+        let device = Arc::<Self>::default();
         let driver = ByHand(device.clone(), abilities);
         rig.hub().add_sensor(name, options, driver).unwrap();
         device.feed.wait();

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use cedro_gateway::{SensorUpdate, Subscription};
+use cedro_gateway::{SensorOptions, SensorUpdate, Subscription};
 use serde_json::Value as Json;
 use tokio::runtime::Builder;
 
-use super::{ASKED, Device, PUSHING, Talk, object};
+use super::{ASKED, Device, PUSHING, Talk, object, until};
 use crate::rig::{ECHO, Rig};
 
 async fn value(subscription: &mut Subscription) -> Json {
@@ -92,7 +92,16 @@ fn an_interval_gives_the_newest_of_what_is_pushed() {
     (0..10).for_each(|value| device.feed().reading(value.into()));
     let runtime = Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(async {
-        assert_eq!(value(&mut subscription).await, 0);
         assert_eq!(value(&mut subscription).await, 8);
+        (1..4).for_each(|value| device.feed().reading(value.into()));
+        assert_eq!(value(&mut subscription).await, 3);
     });
+}
+
+#[test]
+fn a_sensor_with_an_interval_of_its_own_is_polled_without_subscribers() {
+    let (rig, mut options) = (Rig::new(ECHO, ""), SensorOptions::default());
+    options.every = Some(Duration::from_millis(100));
+    let device = Device::add_with(&rig, "a", ASKED, options);
+    until(|| device.reads() >= 3);
 }
