@@ -174,7 +174,7 @@ fn a_node_is_read_and_commanded_through_its_queries() {
     let page = std::fs::read_to_string(root().join("docs/sensors.md")).unwrap();
     let queries = page.split("```cedr\n").nth(1).unwrap().split("```").next();
     site.append("hall.cedr", queries.unwrap());
-    let button = "INPUT Button_a() AT MOST 1 PER 1 s  EVENT Pressed WHEN Button_a OUTPUT 7 AS n";
+    let button = "EVENT Pressed WHEN Button_a OUTPUT 7 AS n";
     site.append("hall.cedr", button);
     let built = (site.folder).cedro("node build --general --board microbit --out g.elf");
     assert_eq!(built.status, Some(0), "{}", built.stderr);
