@@ -4,6 +4,7 @@ mod analyze;
 mod calibrate;
 mod check;
 mod demo;
+mod discover;
 mod explain;
 mod failure;
 mod node;
@@ -50,6 +51,8 @@ enum Command {
     Serve(Box<serve::ServeArgs>),
     /// Run the gateway with a home alarm and a simulated house, to try the console
     Demo(demo::DemoArgs),
+    /// List the gateways and sensors that are announced on the local network
+    Discover(discover::DiscoverArgs),
     /// Make, flash and talk to firmware for a microcontroller
     #[command(subcommand)]
     Node(node::NodeCommand),
@@ -71,6 +74,7 @@ fn main() -> ExitCode {
         Command::Calibrate(args) => calibrate::calibrate(&args),
         Command::Serve(args) => serve::serve(*args),
         Command::Demo(args) => demo::demo(args),
+        Command::Discover(args) => discover::discover(&args),
         Command::Node(command) => node::node(&command),
         Command::Completions { shell } => completions(shell),
     };

@@ -1,8 +1,5 @@
 //! A filter: one condition of the query language, judged by the engine as `Type(condition)`.
 
-// Until the routes that filter are in.
-#![allow(dead_code)]
-
 use cedro::{EventError, Instant, Options, Program, Replay};
 use cedro_io::{JsonDecoder, ReadOptions, WantedType};
 use cedro_lang::{Diagnostic, fold};

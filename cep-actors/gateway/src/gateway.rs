@@ -10,7 +10,7 @@ use crate::clock::SystemTime;
 use crate::core::{Command, Core};
 use crate::hub::blocking;
 use crate::sensors::Registry;
-use crate::{Config, Error, Hub, TimeSource, connectors, http};
+use crate::{Config, Error, Hub, TimeSource, announce, connectors, http};
 
 /// A running gateway. It needs a tokio runtime. Dropping it stops it, without waiting.
 pub struct Gateway {
@@ -18,6 +18,7 @@ pub struct Gateway {
     address: SocketAddr,
     core: Option<thread::JoinHandle<()>>,
     server: JoinHandle<()>,
+    announcer: Option<JoinHandle<()>>,
 }
 
 impl Gateway {
@@ -50,14 +51,18 @@ impl Gateway {
             .spawn(move || core.run(&inbox))
             .map_err(|error| Error::new(format_args!("cannot start a thread: {error}")))?;
         let started = connectors::start(&config, &hub).await;
-        let gateway = Self {
+        let mut gateway = Self {
             address: server.address(),
             server: tokio::spawn(server.serve(hub.clone())),
             core: Some(core),
+            announcer: None,
             hub,
         };
-        match started {
-            Ok(()) => Ok(gateway),
+        match started.and_then(|()| announce::start(&config, gateway.address, &gateway.hub)) {
+            Ok(announcer) => {
+                gateway.announcer = announcer;
+                Ok(gateway)
+            }
             Err(error) => gateway.stop().await.and(Err(error)),
         }
     }
@@ -78,6 +83,9 @@ impl Gateway {
         let (shared, core) = (self.hub.shared.clone(), self.core.take());
         shared.stopping.send_replace(true);
         let _ = (&mut self.server).await;
+        if let Some(announcer) = self.announcer.take() {
+            let _ = announcer.await;
+        }
         drop(self);
         let _ = blocking(|| core.map(thread::JoinHandle::join)).await;
         let failure = shared.failure.lock().clone();

@@ -29,6 +29,7 @@
 //! # }
 //! ```
 
+mod announce;
 mod archive;
 mod batch;
 mod catalogue;
@@ -52,6 +53,7 @@ mod sensors;
 mod services;
 mod store;
 
+pub use announce::{Announcement, discover};
 pub use archive::{Live, LiveEvent, LiveEvents};
 pub use batch::{Batch, Problem, Reading, Reason, Receipt};
 pub use clock::TimeSource;

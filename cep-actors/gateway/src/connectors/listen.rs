@@ -61,15 +61,19 @@ impl Config {
 }
 
 impl Address {
+    pub fn socket_address(self) -> SocketAddr {
+        match self {
+            Self::Loopback(port) => (Ipv4Addr::LOCALHOST, port).into(),
+            Self::Full(address) => address,
+        }
+    }
+
     pub fn bind<S>(
         self,
         setup: &Setup,
         bind: impl FnOnce(SocketAddr) -> io::Result<S>,
     ) -> Result<S, String> {
-        let address = match self {
-            Self::Loopback(port) => (Ipv4Addr::LOCALHOST, port).into(),
-            Self::Full(address) => address,
-        };
+        let address = self.socket_address();
         if setup.token.is_none() && !address.ip().is_loopback() {
             return Err(format!(
                 "{address} is not loopback, so the gateway needs a token"

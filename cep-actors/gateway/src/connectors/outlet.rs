@@ -20,7 +20,7 @@ pub struct Types {
 }
 
 impl Types {
-    fn named(names: Option<Vec<String>>) -> Self {
+    pub fn named(names: Option<Vec<String>>) -> Self {
         Self { names, query: None }
     }
 

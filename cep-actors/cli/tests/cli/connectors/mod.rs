@@ -5,6 +5,7 @@ mod coap;
 mod config;
 mod files;
 mod home_alarm;
+mod homeassistant;
 mod lines;
 mod mqtt;
 mod node;

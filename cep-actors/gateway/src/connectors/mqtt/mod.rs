@@ -3,6 +3,7 @@
 mod account;
 pub mod device;
 mod devices;
+mod homeassistant;
 mod publish;
 mod session;
 mod subscribe;
@@ -39,13 +40,15 @@ pub struct Config {
     subscribe: Vec<subscribe::Route>,
     #[serde(default)]
     publish: BTreeMap<Name, publish::Config>,
+    homeassistant: Option<homeassistant::Config>,
     service_topics: Option<Vec<String>>,
 }
 
 impl Config {
     pub fn prepare(self, name: &str, setup: &mut Setup) -> Result<(), String> {
         let devices = setup.mqtt_devices.remove(name);
-        let is_used = devices.is_some() || self.service_topics.is_some();
+        let is_used =
+            devices.is_some() || self.service_topics.is_some() || self.homeassistant.is_some();
         if !is_used && self.subscribe.is_empty() && self.publish.is_empty() {
             return Err("it has neither `subscribe` nor `publish`".into());
         }
@@ -74,6 +77,10 @@ impl Config {
         if let Some(devices) = devices {
             let client = (broker.clone(), format!("{id}.sensors"));
             devices.prepare(&format!("{name}.sensors"), client, &self.subscribe, setup)?;
+        }
+        if let Some(config) = self.homeassistant {
+            let client = (broker.clone(), format!("{id}.homeassistant"));
+            config.prepare(&format!("{name}.homeassistant"), client, setup)?;
         }
         if !self.subscribe.is_empty() {
             setup.add(name, subscribe::Subscriber::new(broker, id, self.subscribe));

@@ -2,20 +2,16 @@
 
 use std::io;
 
-use rumqttc::{Packet, Publish};
+use rumqttc::Publish;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::time::timeout;
 
-use super::session::{Broker, PATIENCE, QOS, Session};
+use super::session::{Broker, IN_FLIGHT, QOS, Session};
 use super::topic::Topic;
 use crate::connectors::Setup;
 use crate::connectors::outlet::{Found, Owed, Types};
 use crate::connectors::port::{Connector, Port};
 use crate::connectors::template::{fill_value, plain};
-
-/// Within what Mosquitto takes in flight by default.
-const BATCH: usize = 20;
 
 /// Which matches to publish, and where.
 #[derive(Clone, Debug, Deserialize)]
@@ -45,15 +41,15 @@ impl Config {
         setup.add_outlet(name, publisher.config.types.clone(), publisher);
     }
 
-    fn message(&self, found: &Found, pkid: u16) -> Packet {
+    fn message(&self, found: &Found) -> Publish {
         let fields = found.fields();
         let payload = match &self.payload {
             Some(shape) => plain(Some(&fill_value(shape, &fields))).into_owned(),
             None => found.json.clone(),
         };
         let mut message = Publish::new(self.topic.fill(&fields), QOS, payload);
-        (message.pkid, message.retain) = (pkid, self.retain);
-        Packet::Publish(message)
+        message.retain = self.retain;
+        message
     }
 }
 
@@ -64,23 +60,11 @@ impl Connector for Publisher {
         port.up();
         loop {
             let batch = tokio::select! {
-                batch = owed.next(BATCH) => batch?,
+                batch = owed.next(IN_FLIGHT) => batch?,
                 packet = session.next() => packet.map(|_| Vec::new())?,
             };
-            if batch.is_empty() {
-                continue;
-            }
-            let mut in_flight: Vec<u16> = (1..).take(batch.len()).collect();
-            let messages = batch.iter().zip(&in_flight);
-            let messages: Vec<_> = messages
-                .map(|(it, &id)| self.config.message(it, id))
-                .collect();
-            session.send(messages).await?;
-            while !in_flight.is_empty() {
-                if let Packet::PubAck(answer) = timeout(PATIENCE, session.next()).await?? {
-                    in_flight.retain(|&id| id != answer.pkid);
-                }
-            }
+            let messages = batch.iter().map(|found| self.config.message(found));
+            session.publish(messages.collect()).await?;
             owed.delivered(&batch).await?;
         }
     }

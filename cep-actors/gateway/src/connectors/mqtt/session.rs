@@ -3,6 +3,7 @@
 //! The packets are `rumqttc`'s. Its event loop is not used, because that drops the connection at a
 //! message over the size limit, which a persistent session then delivers again for ever.
 
+use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 
@@ -18,6 +19,8 @@ const KEEP_ALIVE_SECONDS: u16 = 60;
 const PING_EVERY: Duration = Duration::from_secs(20);
 /// How long a connect, a write or an acknowledgement may take.
 pub const PATIENCE: Duration = Duration::from_secs(20);
+/// Within what Mosquitto takes in flight by default.
+pub const IN_FLIGHT: usize = 20;
 /// Holds the longest topic with the longest payload.
 const MAX_PACKET_BYTES: usize = MAX_EVENT_BYTES + (65 << 10);
 
@@ -40,6 +43,12 @@ pub struct Session {
 impl Session {
     /// Also tells whether the broker still had the session. Only a persistent one is kept.
     pub async fn open(broker: &Broker, id: &str, is_persistent: bool) -> io::Result<(Self, bool)> {
+        let mut connect = Connect::new(id);
+        connect.clean_session = !is_persistent;
+        Self::open_with(broker, connect).await
+    }
+
+    pub async fn open_with(broker: &Broker, mut connect: Connect) -> io::Result<(Self, bool)> {
         let mut session = Self {
             stream: timeout(PATIENCE, broker.endpoint.connect()).await??,
             received: BytesMut::new(),
@@ -47,9 +56,7 @@ impl Session {
             ping_at: Instant::now() + PING_EVERY,
             is_pinged: false,
         };
-        let mut connect = Connect::new(id);
         connect.keep_alive = KEEP_ALIVE_SECONDS;
-        connect.clean_session = !is_persistent;
         connect.login.clone_from(&broker.login);
         session.send([Packet::Connect(connect)]).await?;
         let Packet::ConnAck(answer) = timeout(PATIENCE, session.next()).await?? else {
@@ -71,6 +78,27 @@ impl Session {
         }
         timeout(PATIENCE, self.stream.write_all(&bytes)).await??;
         timeout(PATIENCE, self.stream.flush()).await?
+    }
+
+    /// Returns once the broker has acknowledged each message. Gives the last few other packets that
+    /// came meanwhile.
+    pub async fn publish(&mut self, messages: Vec<Publish>) -> io::Result<VecDeque<Packet>> {
+        let (mut messages, mut others) = (messages.into_iter().peekable(), VecDeque::new());
+        while messages.peek().is_some() {
+            let numbered = messages.by_ref().take(IN_FLIGHT).zip(1..);
+            let numbered = numbered.map(|(it, pkid)| Packet::Publish(Publish { pkid, ..it }));
+            let packets = Vec::from_iter(numbered);
+            let mut in_flight: Vec<u16> = (1..).take(packets.len()).collect();
+            self.send(packets).await?;
+            while !in_flight.is_empty() {
+                match timeout(PATIENCE, self.next()).await?? {
+                    Packet::PubAck(answer) => in_flight.retain(|&id| id != answer.pkid),
+                    other => others.push_back(other),
+                }
+                others.drain(..others.len().saturating_sub(IN_FLIGHT));
+            }
+        }
+        Ok(others)
     }
 
     /// Waits for a packet, and keeps the connection alive meanwhile.

@@ -33,6 +33,13 @@ pub struct Config {
 }
 
 impl Config {
+    /// Its port, if that is fixed and open on every address that `host` stands for.
+    pub fn port_at(&self, host: std::net::IpAddr) -> Option<u16> {
+        let own = self.listen.socket_address();
+        let is_wider = own.ip().is_unspecified() && own.is_ipv4() == host.is_ipv4();
+        Some(own.port()).filter(|&port| port != 0 && (own.ip() == host || is_wider))
+    }
+
     pub fn prepare(self, setup: &mut Setup) -> Result<(), String> {
         serve_tcp(self.listen, "sensors", setup, converse)
     }
