@@ -52,7 +52,10 @@ fn is_dual_stack() -> bool {
 /// Whether a socket on `listen` is announced on an interface that has the address `own`.
 fn is_reached(listen: IpAddr, own: IpAddr, is_dual_stack: bool) -> bool {
     let is_same_family = listen.is_ipv4() == own.is_ipv4();
+    // Every interface has one in the same subnet, so the daemon would announce each on all links.
+    let is_ambiguous = matches!(own, IpAddr::V6(it) if it.is_unicast_link_local());
     match listen.is_unspecified() {
+        true if is_ambiguous => false,
         true => !own.is_loopback() && (is_same_family || listen.is_ipv6() && is_dual_stack),
         false => listen == own || listen.is_loopback() && own.is_loopback() && is_same_family,
     }
@@ -183,6 +186,7 @@ mod tests {
             ("0.0.0.0", "127.0.0.1", true, false),
             ("0.0.0.0", "fd00::1", true, false),
             ("::", "fd00::1", false, true),
+            ("::", "fe80::1", true, false),
             ("::", "10.0.0.1", true, true),
             ("::", "10.0.0.1", false, false),
         ] {
