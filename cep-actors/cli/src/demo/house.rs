@@ -27,10 +27,10 @@ const ZONES: [(&str, &str, Kind); 8] = [
 ];
 const ROOMS: [&str; 5] = ["hall", "lounge", "kitchen", "bedroom", "landing"];
 /// The rooms that have a thermometer, and how warm they are kept.
-pub const HEATED: [(&str, f64); 3] = [("lounge", 21.0), ("kitchen", 22.5), ("bedroom", 18.5)];
+const HEATED: [(&str, f64); 3] = [("lounge", 21.0), ("kitchen", 22.5), ("bedroom", 18.5)];
 const OUTDOORS: f64 = 6.0;
 /// How often the thermometers and the meter report.
-pub const READING_EVERY: f64 = 3.0;
+const READING_EVERY: f64 = 3.0;
 /// Steps beyond this many are refused until some have been taken.
 const MOST_STEPS: usize = 256;
 
@@ -43,7 +43,7 @@ struct Zone {
 
 pub struct House {
     zones: [Zone; ZONES.len()],
-    pub celsius: [f64; HEATED.len()],
+    celsius: [f64; HEATED.len()],
     watts: f64,
     kettle_until: f64,
     is_lived_in: bool,
@@ -182,6 +182,14 @@ impl House {
         rooms
             .map(|(room, it)| json!({ "type": "Temperature", "room": room.0, "celsius": it }))
             .chain([json!({ "type": "Power", "watts": self.watts })])
+    }
+
+    /// The name, unit and present value of each thermometer, and of the meter.
+    pub fn gauges(&self) -> impl Iterator<Item = (String, &'static str, f64)> {
+        let rooms = HEATED.iter().zip(self.celsius);
+        rooms
+            .map(|(room, celsius)| (format!("{}_temperature", room.0), "°C", celsius))
+            .chain([("power".into(), "W", self.watts)])
     }
 
     /// The rooms with their devices. The keypad and the siren show what the alarm has told them.

@@ -4,6 +4,7 @@ mod actions;
 mod clock;
 mod house;
 mod panel;
+mod sensors;
 mod simulation;
 
 use std::sync::Arc;
@@ -62,7 +63,7 @@ pub fn demo(args: DemoArgs) -> Result<(), Failure> {
         let queries = queries();
         let start = Gateway::start_with_time(config, "home-alarm.cedr", &queries, clock.clone());
         let gateway = start.await?;
-        let mut simulation = Simulation::new(gateway.hub(), clock);
+        let mut simulation = Simulation::new(gateway.hub(), clock)?;
         // If the gateway stops meanwhile, stopping it tells why.
         if simulation.make_history().await.is_ok() {
             tokio::spawn(simulation.run());

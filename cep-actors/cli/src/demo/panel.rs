@@ -5,7 +5,6 @@ use serde_json::Value as Json;
 
 pub struct Panel {
     pub mode: &'static str,
-    pub is_sounding: bool,
     /// The id of the last match that it has seen.
     pub seen: u64,
 }
@@ -14,16 +13,16 @@ impl Panel {
     pub fn new() -> Self {
         Self {
             mode: "disarmed",
-            is_sounding: false,
             seen: 0,
         }
     }
 
-    pub fn take(&mut self, found: &StoredMatch) {
+    /// Gives whether the siren is to sound, if the match says so.
+    pub fn take(&mut self, found: &StoredMatch) -> Option<bool> {
         self.seen = found.id;
         match found.event_type.as_str() {
-            "Siren_on" => self.is_sounding = true,
-            "Siren_off" => self.is_sounding = false,
+            "Siren_on" => return Some(true),
+            "Siren_off" => return Some(false),
             "Panel" => {
                 let fields: Json = serde_json::from_str(&found.json).unwrap_or_default();
                 self.mode = match fields["mode"].as_str() {
@@ -38,5 +37,6 @@ impl Panel {
             }
             _ => {}
         }
+        None
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cedro_gateway::{Batch, DemoRequest, Hub, Stopped, TimeSource};
+use cedro_gateway::{Batch, DemoRequest, Error, Hub, Stopped, TimeSource};
 use serde_json::{Value as Json, json};
 use tokio::sync::mpsc;
 
@@ -11,6 +11,7 @@ use super::actions::ACTIONS;
 use super::clock::Clock;
 use super::house::House;
 use super::panel::Panel;
+use super::sensors::Device;
 
 /// How long the house has been lived in when the demo opens.
 pub const HISTORY: Duration = Duration::from_secs(300);
@@ -22,18 +23,26 @@ pub struct Simulation {
     clock: Arc<Clock>,
     house: House,
     panel: Panel,
+    gauges: Vec<Device>,
+    siren: Device,
     requests: mpsc::Receiver<DemoRequest>,
 }
 
 impl Simulation {
-    pub fn new(hub: &Hub, clock: Arc<Clock>) -> Self {
-        Self {
+    pub fn new(hub: &Hub, clock: Arc<Clock>) -> Result<Self, Error> {
+        let house = House::new();
+        let add = |(name, unit, value): (String, _, f64)| {
+            Device::add(hub, &name, Some(unit), value.into())
+        };
+        Ok(Self {
+            gauges: house.gauges().map(add).collect::<Result<_, _>>()?,
+            siren: Device::add(hub, "siren", None, false.into())?,
             hub: hub.clone(),
             clock,
-            house: House::new(),
+            house,
             panel: Panel::new(),
             requests: hub.demo_requests(),
-        }
+        })
     }
 
     /// Lives through the past with the real gateway. Nobody arms the alarm then, so no timer falls
@@ -76,14 +85,22 @@ impl Simulation {
         }
         if !batch.is_empty() {
             self.hub.submit(batch).await?;
+            for (device, (.., value)) in self.gauges.iter().zip(self.house.gauges()) {
+                device.value.send_replace(value.into());
+            }
         }
         Ok(())
     }
 
     async fn follow_matches(&mut self) -> Result<(), Stopped> {
         while self.panel.seen < self.hub.last_id() {
-            let matches = self.hub.matches(self.panel.seen, 1000).await?;
-            matches.iter().for_each(|found| self.panel.take(found));
+            for found in self.hub.matches(self.panel.seen, 1000).await? {
+                if let Some(sounds) = self.panel.take(&found)
+                    && let Err(why) = self.siren.sensor.put(sounds.into()).await
+                {
+                    self.hub.warn(format_args!("siren: {why}"));
+                }
+            }
         }
         Ok(())
     }
@@ -103,7 +120,7 @@ impl Simulation {
     }
 
     fn state(&self) -> Json {
-        let (mode, is_sounding) = (self.panel.mode, self.panel.is_sounding);
+        let (mode, is_sounding) = (self.panel.mode, *self.siren.value.borrow() == true);
         json!({
             "mode": mode,
             "siren": is_sounding,

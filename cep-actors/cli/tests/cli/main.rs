@@ -4,6 +4,7 @@ mod analyze_queries;
 mod analyze_tasks;
 mod calibrate;
 mod connectors;
+mod demo;
 mod discover;
 mod emulator;
 mod explain;

@@ -52,6 +52,7 @@ pub use live::{Live, LiveEvent, LiveEvents};
 pub(crate) use output::{Format, Output};
 pub(crate) use page::Filter;
 pub(crate) use place::Space;
+pub(crate) use reach::{reach, sources};
 pub(crate) use region::{Region, Shape};
 pub(crate) use rerun::{Failure, MOST_MATCHES, Rerun, Stretch};
 pub(crate) use scan::Selection;
@@ -216,6 +217,11 @@ impl Archive {
 
     pub fn set_clock(&self, now: Instant) {
         self.state.lock().clock = Some(now);
+    }
+
+    /// From when on the gateway has kept an archive.
+    pub fn began(&self) -> Option<Instant> {
+        self.state.lock().began
     }
 
     pub fn written(&self) -> Mark {

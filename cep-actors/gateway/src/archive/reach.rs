@@ -6,7 +6,7 @@ use cedro::Duration;
 use cedro_lang::checked::{Clause, ClauseKind, File, Policy};
 
 /// A query, and all whose matches it reads directly or through others.
-pub(super) fn sources(file: &File, query: usize) -> BTreeSet<usize> {
+pub(crate) fn sources(file: &File, query: usize) -> BTreeSet<usize> {
     let (mut found, mut clauses) = (BTreeSet::from([query]), vec![&file.queries[query].clause]);
     while let Some(clause) = clauses.pop() {
         clauses.extend(&clause.operands);
@@ -23,7 +23,7 @@ pub(super) fn sources(file: &File, query: usize) -> BTreeSet<usize> {
 
 /// No event further than this before a match of any of these queries has a bearing on it. None if
 /// one holds state without a bound in time.
-pub(super) fn reach(file: &File) -> Option<Duration> {
+pub(crate) fn reach(file: &File) -> Option<Duration> {
     file.queries.iter().try_fold(Duration::ZERO, |sum, query| {
         let remembers = query.policy == Policy::Once || query.max_keys.is_some();
         Some(sum + of_clause(&query.clause).filter(|_| !remembers)?)

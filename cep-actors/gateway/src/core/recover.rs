@@ -200,7 +200,9 @@ impl Core {
         let runs = self.held.save().into_iter();
         self.held = runs.map(|run| translate(run, &old, &new)).collect();
         self.graph = restore(&schema.program, &self.graph.save())?;
-        self.counts = self.counts.carried(&self.schema.program, &schema.program);
+        self.counts = self
+            .counts
+            .carried(&self.schema.program, &schema.program, target);
         self.printer = Printer::new(&schema.program, &self.shared.zone);
         self.repeats = vec![0; schema.program.queries().len()];
         self.schema = schema;

@@ -9,6 +9,7 @@ use super::queries::unknown;
 use super::reply::{Answer, json, parameters};
 use super::{Refused, State};
 use crate::hub::blocking;
+use crate::inspect::Unexplained;
 
 const WINDOWS: usize = 200;
 const MOST_WINDOWS: usize = 1000;
@@ -46,6 +47,23 @@ pub(super) async fn check(api: State, body: Body) -> Answer {
     });
     let verdict = verdict.await.map_err(|stopped| api.stopped(stopped))?;
     Ok(json(StatusCode::OK, &verdict))
+}
+
+pub(super) async fn why(api: State, Path(id): Path<String>) -> Answer {
+    let id = id
+        .parse()
+        .or(Err(Refused::bad("a match's id is a number")))?;
+    let explanation = api.hub.why(id, api.options.clone()).await;
+    let explanation = explanation.map_err(|failure| match failure {
+        Unexplained::NoSuchMatch => {
+            Refused::new(StatusCode::NOT_FOUND, format!("there is no match {id}"))
+        }
+        Unexplained::Gone(why) => Refused::new(StatusCode::GONE, why),
+        Unexplained::NotFoundAgain(why) => Refused::new(StatusCode::UNPROCESSABLE_ENTITY, why),
+        Unexplained::Archive(why) => Refused::new(StatusCode::SERVICE_UNAVAILABLE, why),
+        Unexplained::Stopped => api.stopped(crate::Stopped),
+    })?;
+    Ok(json(StatusCode::OK, &explanation))
 }
 
 pub(super) async fn nodes(api: State) -> Answer {

@@ -65,6 +65,7 @@ fn router(api: Arc<Api>) -> Router {
         .route("/queries/{name}/graph", get(inspect::graph))
         .route("/check", post(inspect::check))
         .route("/windows", get(inspect::windows))
+        .route("/matches/{id}/why", get(inspect::why))
         .route("/nodes", get(inspect::nodes))
         .route("/demo", get(inspect::demo))
         .route("/demo/{action}", post(inspect::demo))

@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
-use cedro::Program;
+use cedro::{Instant, Program};
 use cedro_lang::fold;
+
+use super::reported;
 
 pub(crate) struct Counts {
     /// For each input, the events that the graph was given.
@@ -12,6 +14,8 @@ pub(crate) struct Counts {
     pub arrived: Vec<Vec<u64>>,
     /// For each query.
     pub matched: Vec<u64>,
+    /// For each query, when it began to run, or the least time if that was before this start.
+    pub installed: Vec<Instant>,
 }
 
 impl Counts {
@@ -21,25 +25,28 @@ impl Counts {
             posted: vec![0; program.inputs().len()],
             arrived: objects.map(|it| vec![0; it.ports.len()]).collect(),
             matched: vec![0; program.queries().len()],
+            installed: vec![Instant::MIN; program.queries().len()],
         }
     }
 
-    /// The counts under other queries. An object that keeps its state keeps its counts.
-    pub fn carried(&self, old: &Program, new: &Program) -> Self {
+    /// The counts under other queries from `now` on. An object that keeps its state keeps them.
+    pub fn carried(&self, old: &Program, new: &Program, now: Instant) -> Self {
         let mut counts = Self::new(new);
+        counts.installed.fill(now);
         for (input, posted) in new.inputs().iter().zip(&mut counts.posted) {
             *posted = old.input(input.name()).map_or(0, |it| self.posted[it]);
         }
-        let known: HashMap<_, _> = identities(old).zip(old_objects(old)).collect();
-        for ((identity, object), notes) in identities(new).zip(0..).zip(&new.compiled().objects) {
-            let Some(&(before, query)) = known.get(&identity) else {
+        let known: HashMap<_, _> = identities(old).zip(0_usize..).collect();
+        for (object, identity) in identities(new).enumerate() {
+            let Some(&before) = known.get(&identity) else {
                 continue;
             };
             if counts.arrived[object].len() == self.arrived[before].len() {
                 counts.arrived[object].clone_from(&self.arrived[before]);
             }
-            if let (Some(query), Some(&own)) = (query, notes.queries.first()) {
+            if let Some((query, own)) = reported(old, before).zip(reported(new, object)) {
                 counts.matched[own] = self.matched[query];
+                counts.installed[own] = self.installed[query];
             }
         }
         counts
@@ -52,10 +59,4 @@ fn identities(program: &Program) -> impl Iterator<Item = (u128, Option<String>)>
         let query = notes.queries.first().map(|&it| &program.queries()[it]);
         (notes.identity, query.map(|query| fold(query.name())))
     })
-}
-
-/// Each object's index, with its query if it is the one that reports the matches.
-fn old_objects(program: &Program) -> impl Iterator<Item = (usize, Option<usize>)> {
-    let objects = program.compiled().plan.objects.iter();
-    objects.map(super::graph::reported).enumerate()
 }

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use cedro::Program;
 use cedro::explain::{Layout, Node, NodeKind, Part, Role, nodes, parts};
-use cedro_clauses::plan::{Kind, Object};
 use cedro_lang::fold;
 use serde_json::{Value as Json, json};
 
-use super::View;
+use super::{View, reported};
 use crate::clock::seconds;
 use crate::hub::blocking;
 use crate::{Hub, Stopped};
@@ -25,14 +24,6 @@ struct Figures {
     refused: u64,
 }
 
-/// The query whose matches an object reports.
-pub(super) fn reported(object: &Object) -> Option<usize> {
-    match object.kind {
-        Kind::Output { query, .. } => Some(query.into()),
-        _ => None,
-    }
-}
-
 /// A few readings for each object, in the plan's order.
 fn figures(view: &View<'_>) -> Vec<Figures> {
     let (plan, arrived) = (&view.schema.program.compiled().plan, &view.counts.arrived);
@@ -43,7 +34,7 @@ fn figures(view: &View<'_>) -> Vec<Figures> {
         let sent = readers.map(|edge| arrived[usize::from(edge.to)][usize::from(edge.port)]);
         Figures {
             received: arrived[index].iter().sum(),
-            emitted: match reported(object) {
+            emitted: match reported(&view.schema.program, index) {
                 Some(query) => view.counts.matched[query],
                 None => sent.max().unwrap_or(0),
             },

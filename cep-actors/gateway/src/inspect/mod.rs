@@ -7,15 +7,18 @@ mod counts;
 mod demo;
 mod graph;
 mod nodes;
+mod replay;
+mod why;
 mod windows;
 
 use std::sync::{Arc, OnceLock};
 
 use cedro::why::Fields;
-use cedro::{Graph, Instant, Value};
+use cedro::{Graph, Instant, Program, Value};
+use cedro_clauses::plan::Kind;
 use cedro_io::TimeStyle;
 use serde_json::Value as Json;
-use tokio::sync::mpsc;
+use tokio::sync::{Mutex, mpsc};
 
 use crate::clock::shift;
 use crate::core::Command;
@@ -24,12 +27,15 @@ use crate::{Hub, Stopped};
 pub(crate) use check::check;
 pub(crate) use counts::Counts;
 pub use demo::DemoRequest;
+pub(crate) use why::Unexplained;
 
 /// What is kept only to be shown.
 #[derive(Default)]
 pub(crate) struct Inspection {
     nodes: nodes::Nodes,
     demo: OnceLock<mpsc::Sender<DemoRequest>>,
+    /// Held while the archive is replayed for a match, which takes one processor.
+    replaying: Arc<Mutex<()>>,
 }
 
 /// The core thread's state between two turns.
@@ -60,6 +66,14 @@ impl Hub {
     fn calendar(&self, offset: i64) -> Calendar {
         let style = TimeStyle::Date(self.time_zone().clone());
         Calendar { style, offset }
+    }
+}
+
+/// The query whose matches an object reports.
+fn reported(program: &Program, object: usize) -> Option<usize> {
+    match program.compiled().plan.objects[object].kind {
+        Kind::Output { query, .. } => Some(query.into()),
+        _ => None,
     }
 }
 

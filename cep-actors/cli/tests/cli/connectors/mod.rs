@@ -97,8 +97,12 @@ impl Site {
     }
 
     fn start_with(&mut self, variables: &[(&str, &str)]) {
+        self.start_as(SERVE, variables);
+    }
+
+    pub fn start_as(&mut self, arguments: &str, variables: &[(&str, &str)]) {
         self.kill();
-        let mut command = self.folder.command(SERVE);
+        let mut command = self.folder.command(arguments);
         command.stderr(File::create(self.path("stderr")).unwrap());
         let mut process = Process(command.envs(variables.iter().copied()).spawn().unwrap());
         let mut line = String::new();

@@ -5,6 +5,7 @@ use std::os::unix::fs::symlink;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::{fs, thread};
 
+use serde_json::json;
 use serialport::{SerialPort, TTYPort};
 
 use super::broker::Broker;
@@ -49,6 +50,16 @@ fn a_button_on_a_node_reaches_an_mqtt_subscriber() {
     site.wait_until_up("node.hall");
     board.press(BUTTON_A);
     site.shows("/metrics", "publish.alarms\",what=\"delivered\"} 1");
+    let node = &parse_lines(&site.request("GET /nodes", ""))[0][0];
+    let (last, analysis) = (&node["last"], &node["analysis"]);
+    assert_eq!(
+        json!([node["name"], node["up"], last["type"], last["n"]]),
+        json!(["hall", true, "Unanswered", 7])
+    );
+    assert_eq!(
+        json!([node["health"]["refused"], analysis["board"], analysis["ok"]]),
+        json!([0, "microbit", true])
+    );
 
     // The node keeps the second alarm while the gateway is down, and the gateway keeps a command
     // while the line is. That line is a serial port now.
