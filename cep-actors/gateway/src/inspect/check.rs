@@ -46,7 +46,7 @@ fn describe(diagnostic: &Diagnostic, text: &str, skipped: usize) -> Json {
         "message": format!("{place}{}", diagnostic.message()),
         "help": help(diagnostic),
         "line": lines.clone().count(),
-        "column": 1 + lines.map(|line| line.chars().count()).last().unwrap_or(0),
+        "column": 1 + lines.clone().next_back().map_or(0, |line| line.chars().count()),
         "from": units(span.start),
         "to": units(span.end.max(span.start)),
     })
