@@ -16,8 +16,11 @@ const MAX_KEPT_BYTES: usize = 32 << 20;
 /// Tells apart the bodies that one client sends at once (RFC 9175).
 const REQUEST_TAG: CoapOption = CoapOption::Unknown(292);
 
+/// What is asked for, and the checksum of the request's tag.
+type Upload = (Target, Option<u32>);
+
 pub struct Blocks {
-    uploads: Mutex<Kept<(Target, Option<u32>), Vec<u8>>>,
+    uploads: Mutex<Kept<Upload, Vec<u8>>>,
     downloads: Mutex<Kept<Target, Arc<Download>>>,
 }
 
