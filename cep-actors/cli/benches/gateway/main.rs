@@ -1,5 +1,6 @@
 //! Measures the gateway through its sockets. An argument picks one of the parts below.
 
+mod archive;
 mod overload;
 mod rate;
 mod sensors;
@@ -8,8 +9,9 @@ mod timers;
 
 fn main() {
     let picked = std::env::args().skip(1).find(|it| !it.starts_with('-'));
-    let parts: [(&str, fn()); 4] = [
+    let parts: [(&str, fn()); 5] = [
         ("rate", rate::measure),
+        ("archive", archive::measure),
         ("timers", timers::measure),
         ("overload", overload::measure),
         ("sensors", sensors::measure),

@@ -27,8 +27,14 @@ pub struct Server {
 
 impl Server {
     pub fn start(queries: &str, clock: &str) -> Self {
+        Self::configured(queries, clock, "")
+    }
+
+    pub fn configured(queries: &str, clock: &str, config: &str) -> Self {
         let folder = folder(queries);
-        let mut command = cedro(&folder, &format!("serve q.cedr --listen 0 --clock {clock}"));
+        std::fs::write(folder.path().join("c.toml"), config).unwrap();
+        let arguments = format!("serve q.cedr --listen 0 --clock {clock} --config c.toml");
+        let mut command = cedro(&folder, &arguments);
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
         let mut stdout = BufReader::new(process.stdout.take().unwrap());
@@ -49,6 +55,8 @@ impl Server {
         let mut stream = self.connect().0;
         let request = b"GET /matches/stream HTTP/1.0\r\n\r\n";
         stream.get_mut().write_all(request).unwrap();
+        // Once the answer begins, no match is missed.
+        stream.fill_buf().unwrap();
         (stream.lines()).filter_map(|line| Some(line.unwrap().strip_prefix("data: ")?.into()))
     }
 

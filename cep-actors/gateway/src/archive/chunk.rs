@@ -114,7 +114,7 @@ impl Chunk {
     /// What it takes in memory.
     pub fn bytes(&self) -> usize {
         let names = self.names().iter().map(|name| 2 * name.len() + 64);
-        OVERHEAD + names.sum::<usize>() + self.text().len() + size_of_val(&self.slots[..])
+        OVERHEAD + names.sum::<usize>() + self.texts.bytes.capacity() + size_of_val(&self.slots[..])
     }
 
     pub fn get(&self, index: usize) -> Stored<'_> {

@@ -244,9 +244,10 @@ impl Archive {
         let state = self.state.lock();
         let full = "events come faster than it can write them, and some are left out";
         let full = state.is_full.then(|| full.to_owned());
+        let ends = state.backlog.front().zip(state.backlog.back());
         Status {
             problem: (state.failure.clone().or(full)).or(state.damage.clone()),
-            backlog: state.backlog.iter().map(|it| it.count()).sum(),
+            backlog: ends.map_or(0, |(oldest, newest)| newest.last() + 1 - oldest.first),
             gaps,
         }
     }

@@ -10,7 +10,7 @@ use cedro_io::{JsonDecoder, ReadOptions, WantedType};
 use cedro_lang::fold;
 use rusqlite::{Connection, Rows};
 
-use super::{Archive, Chunk, Kind, Stored, Trouble, database};
+use super::{Archive, Chunk, Gap, Kind, Stored, Trouble, database};
 use crate::decode::NO_FIELD;
 
 /// A time in microseconds and a sequence number: a place in the order.
@@ -167,6 +167,14 @@ impl Archive {
         let outcome = snapshot.and_then(|snapshot| {
             let written = snapshot.as_ref().map_or(0, |it| it.1.written.sequence);
             backlog.retain(|chunk| chunk.first > written);
+            if let Some((_, ledger)) = &snapshot {
+                // The keeper may not yet have told of what its last commit removed.
+                let missing = |gaps: &[Gap]| gaps.iter().map(|gap| gap.missing).sum::<u64>();
+                let known = &mut self.state.lock().database_gaps;
+                if missing(&ledger.gaps) > missing(known) {
+                    known.clone_from(&ledger.gaps);
+                }
+            }
             let database = snapshot.map(|it| it.0);
             read(&View { database, backlog })
         });

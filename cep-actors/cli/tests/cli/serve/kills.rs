@@ -103,6 +103,12 @@ fn a_hundred_kills_end_with_the_matches_and_ids_of_an_unbroken_run() {
     publish(events.last().unwrap());
     assert_eq!(all_matches(&site), expected);
     assert_eq!(site.request("GET /late", ""), "");
+    let archived = |site: &Site, kind| {
+        parse_lines(&site.request(&format!("GET /archive?limit=9999&kind={kind}"), ""))
+    };
+    assert_eq!(archived(&site, "event").len(), events.len());
+    assert_eq!(archived(&site, "event"), archived(&unbroken, "event"));
+    assert_eq!(archived(&site, "match"), expected);
 
     // The subscriber may get a match again, but only as it was.
     let delivered = eventually("the last match", || {
@@ -128,4 +134,11 @@ fn a_kill_straight_after_an_acknowledgement_loses_nothing() {
     site.post(r#"{"type":"B"}"#);
     let matches = site.matches(10);
     assert!(matches.iter().map(|it| it["n"].as_i64().unwrap()).eq(0..10));
+    let archived = parse_lines(&site.request("GET /archive?type=A", ""));
+    assert!(
+        archived
+            .iter()
+            .map(|it| it["n"].as_i64().unwrap())
+            .eq(0..10)
+    );
 }
