@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
 
-use super::{Refused, State};
+use super::{Refused, State, console};
 use crate::{Config, Error};
 
 const CROSS_ORIGIN_HEADERS: [(header::HeaderName, &str); 4] = [
@@ -107,7 +107,8 @@ impl Guard {
         if is_foreign && self.allowed_origin(headers).is_none() {
             return forbidden("a page from another origin must be listed in allow_origins");
         }
-        if request.uri().path() == "/healthz" {
+        let path = request.uri().path();
+        if path == "/healthz" || (is_reading && console::serves(path)) {
             return Ok(());
         }
         if !self.knows(headers) {

@@ -1,6 +1,7 @@
 //! The HTTP API.
 
 mod archive;
+mod console;
 mod events;
 mod guard;
 mod inspect;
@@ -73,6 +74,8 @@ fn router(api: Arc<Api>) -> Router {
         .route("/services", get(services::list))
         .route("/services/{name}", service)
         .route("/metrics", get(status::metrics))
+        .route("/", get(console::page))
+        .route("/console/{file}", get(console::file))
         .route("/openapi.json", get(status::description))
         .fallback(async move || Refused::new(StatusCode::NOT_FOUND, unknown))
         .method_not_allowed_fallback(async move || {

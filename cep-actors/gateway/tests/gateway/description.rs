@@ -77,6 +77,7 @@ fn it_has_the_methods_parameters_and_answers_of_the_router() {
             let (verb, place) = (method.to_uppercase(), path.replace("{name}", "Q"));
             let place = place.replace("/sensors/Q/stream/{id}", &subscription);
             let place = place.replace("/matches/{id}", "/matches/1");
+            let place = place.replace("{file}", "main.js");
             let target = format!("{verb} {place}?{}", parameters.collect::<String>());
             let takes_query = method == "put" || path == "/archive/query";
             let body = if takes_query { query } else { "" };

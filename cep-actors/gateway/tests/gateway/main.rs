@@ -2,6 +2,7 @@
 
 mod archive;
 mod client;
+mod console;
 mod description;
 mod guards;
 mod inspect;

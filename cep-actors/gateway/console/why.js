@@ -1,0 +1,37 @@
+// Why a match happened: the clauses and events behind it.
+
+/** @import { Entry } from "./records.js" */
+/** @import { Cause, Why } from "./shapes.js" */
+import { json } from "./api.js";
+import { html } from "./dom.js";
+import { moment } from "./format.js";
+import { button, dialog, fieldList, notice } from "./widgets.js";
+
+/** @param {Cause} cause @returns {HTMLElement} */
+function branch({ label, start, end, fields, children }) {
+  const times = new Set([start, end].map((time) => moment(Date.parse(time))));
+  const what = html("span", {}, html("bdi", "type", label), " ", fieldList(fields ?? {}));
+  const line = html("div", {}, what, html("time", {}, [...times].join(" to ")));
+  const causes = children.length > 0 && html("ul", {}, ...children.map(branch));
+  return html("li", causes ? "match" : "event", line, causes);
+}
+
+/** @param {Entry} match */
+export async function explain(match) {
+  const [progress, body] = [notice(), html("div")];
+  const close = button("Close", () => box.close(), "corner");
+  const box = dialog(`Why ${match.type} at ${moment(match.time)}`, close, progress.element, body);
+  box.classList.add("wide");
+  const closed = new AbortController();
+  box.addEventListener("close", () => closed.abort());
+  progress.say("Replaying the archive…");
+  try {
+    /** @type {Why} */
+    const why = await json(`matches/${match.id}/why`, { signal: closed.signal });
+    const text = html("details", {}, html("summary", {}, "As text"), html("pre", {}, why.text));
+    body.append(html("ul", "causes", branch(why.tree)), text);
+    progress.say();
+  } catch (error) {
+    progress.fail(error);
+  }
+}
