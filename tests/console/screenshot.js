@@ -11,10 +11,10 @@ try {
   const page = await open(owner, await demo(owner), { viewport: { width: 1280, height: 860 } });
   const house = card(page, "House");
   await page.getByLabel("Span of the timeline").selectOption("30");
-  await button(house, /arm.*away/i).click();
+  await button(house, "Arm and leave").click();
   await says(house.locator(".mode"), "away");
   await page.waitForTimeout(6000);
-  await button(house, /break/i).click();
+  await button(house, "Break in").click();
   await says(house.locator(".mode"), "siren on");
   await page.mouse.move(0, 0);
   await page.waitForTimeout(2500);

@@ -35,7 +35,8 @@ function trial(text) {
     const signal = nextSignal();
     try {
       const { now } = await json("windows?limit=1", { signal });
-      const from = stretch.value && Math.floor(Date.parse(now) / 1000) - Number(stretch.value);
+      const start = Math.floor(Date.parse(now) / 1000) - Number(stretch.value);
+      const from = now && stretch.value ? start : "";
       const path = withParameters("archive/query", { from });
       const answer = await request(path, { method: "POST", body: text(), signal });
       const all = await lines(answer, MOST_TRIED + 1);
@@ -84,7 +85,8 @@ export function editor() {
   function open(name) {
     if (name !== opened) tried.reset();
     opened = picker.value = name;
-    window.history.replaceState(null, "", name ? `#editor/${encodeURIComponent(name)}` : "#editor");
+    const address = name ? `#editor/${encodeURIComponent(name)}` : "#editor";
+    if (!element.hidden) history.replaceState(null, "", address);
     text.input.value = drafts.get(name) ?? find(name)?.text ?? "";
     install.textContent = name ? "Replace" : "Install";
     remove.hidden = !name;
@@ -115,7 +117,7 @@ export function editor() {
     if (typed !== body) drafts.set(name, typed);
     // The trial was of this text, so it stays.
     opened = name;
-    if (!element.hidden) open(name);
+    open(name);
     outcome.say(`${name} is running.`, "good");
   }
 

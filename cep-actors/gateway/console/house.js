@@ -8,13 +8,12 @@ import { badge, button, card, notice } from "./widgets.js";
 
 /** @type {Record<string, "good" | "warn" | "bad">} */
 const MODE_TONES = { stay: "good", away: "good", arming: "warn", entry: "warn", alarm: "bad" };
-const AT_REST = new Set(["closed", "shut", "clear", "still", "quiet", "dry", "off", "idle", "ok"]);
 
 /** @param {House["rooms"][number]} room */
 function roomBox({ name, devices }) {
-  const each = devices.map(({ name, kind, state }) => {
-    const isActive = kind !== "keypad" && !AT_REST.has(state);
-    return html("li", isActive ? "active" : "", spaced(name), " ", html("span", {}, spaced(state)));
+  const each = devices.map((it) => {
+    const own = it.name.replace(`${name}_`, "");
+    return html("li", it.active ? "active" : "", spaced(own), " ", html("span", {}, it.state));
   });
   return html("div", "room", html("h3", {}, name), html("ul", {}, ...each));
 }
@@ -23,7 +22,14 @@ export function house() {
   const mode = html("span", { class: "mode", role: "status" });
   const [actions, rooms] = [html("div", "controls"), html("div", "rooms")];
   const [problem, outcome] = [notice(), notice()];
-  const element = card("House", [mode, actions], rooms, problem.element, outcome.element);
+  const element = card(
+    "House",
+    [mode, html("span", "quiet", "Simulated. Arm it, wait for the exit delay, and break in.")],
+    actions,
+    rooms,
+    problem.element,
+    outcome.element,
+  );
   element.classList.add("house");
   element.hidden = true;
   const nextSignal = latestOnly();

@@ -12,7 +12,7 @@ import { timeline } from "./timeline.js";
 import { advice, button, card, choice, fieldList, notice, table } from "./widgets.js";
 
 const LISTED = 100;
-const LISTED_WINDOWS = 12;
+const LISTED_WINDOWS = 8;
 const SPANS = [30, 60, 300, 1800, 7200, 86400];
 
 /** Those that close first. @param {OpenWindow[]} windows @param {number} now */
@@ -74,8 +74,12 @@ export function live() {
 
   function draw() {
     const state = paused ?? capture();
-    if (!state.open) return;
-    const [now, length] = [Date.parse(state.open.now), Number(span.value) * 1000];
+    // Behind a dialog nothing moves, so the button that opened it is there to take the focus back.
+    if (!state.open || document.querySelector("dialog[open]")) return;
+    const [now, length] = [
+      state.open.now ? Date.parse(state.open.now) : Date.now(),
+      Number(span.value) * 1000,
+    ];
     const all = [...state.events, ...state.matches];
     const isCut = (/** @type {Entry[]} */ it) =>
       it.length >= KEPT && (it[0]?.time ?? 0) > now - length;

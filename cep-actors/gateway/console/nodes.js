@@ -17,26 +17,31 @@ function verdict({ board, ok, ram, queries }) {
   const memory = ram === null ? "" : `, and takes ${count(ram)} bytes of RAM`;
   return [
     html("p", ok ? "good" : "bad", `${words} for ${board}${memory}.`),
-    table(["Query", "Deadline", "Worst case", "Verdict"], rows),
+    rows.length > 0 && table(["Query", "Deadline", "Worst case", "Verdict"], rows),
   ];
 }
 
+/** @param {[string, number]} counter @returns {[string, string]} */
+const counter = ([name, number]) => [
+  spaced(name),
+  name === "worst_response" ? duration(number) : count(number),
+];
+
 function tile() {
   const [state, report] = [html("div"), html("pre")];
-  const details = html("details", {}, html("summary", {}, "The whole analysis"), report);
+  const details = html("details", {}, html("summary", {}, "What the analysis assumes"), report);
 
   /** @param {SensorNode} node */
   function update({ name, up, why, last_heard, last, health, queries, analysis }) {
     const heard = last_heard ? `Last heard at ${moment(Date.parse(last_heard))}` : "Never heard";
-    const counters = Object.entries(health ?? {});
+    const counters = Object.entries(health ?? {}).map(counter);
     fill(
       state,
       html("header", {}, html("h3", {}, name), up ? badge("up", "good") : badge("down", "bad")),
       html("p", "quiet", heard, queries.length > 0 && ` · runs ${queries.join(", ")}`),
       !up && why && html("p", "bad", why),
       last && html("p", "reading", fieldList(last)),
-      counters.length > 0 &&
-        figures(counters.map(([name, number]) => [spaced(name), count(number)])),
+      counters.length > 0 && figures(counters),
       ...(analysis
         ? verdict(analysis)
         : [html("p", "quiet", "The gateway has analysed no plan for it.")]),

@@ -57,6 +57,8 @@ function listRow({ name }) {
   );
   /** @param {Listed} query */
   const update = ({ matches, missed, isChosen }) => {
+    if (isChosen && !link.ariaCurrent)
+      queueMicrotask(() => link.scrollIntoView({ block: "nearest" }));
     set(link, { "aria-current": isChosen && "true" });
     fill(tally, missed > 0 && badge(`${count(missed)} missed`, "bad"), ` ${count(matches)}`);
   };

@@ -45,9 +45,9 @@ export function entryList(label) {
 
   /** @param {Entry[]} entries */
   function show(entries) {
-    // A row that has the focus, or gets it back from its dialog, stays when newer ones push it out.
+    // A row that has the focus stays when newer ones push it out.
     const held = shown[[...element.children].findIndex((it) => it.matches(":focus-within"))];
-    if (document.querySelector("dialog[open]")) return;
+
     shown = held && !entries.includes(held) ? [...entries, held] : entries;
     update(shown);
   }

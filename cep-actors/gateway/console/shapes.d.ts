@@ -46,7 +46,8 @@ export interface OpenWindow {
 }
 
 export interface Windows {
-  now: string;
+  /** Null while a clock that follows the events has seen none. */
+  now: string | null;
   total: number;
   windows: OpenWindow[];
 }
@@ -123,7 +124,7 @@ export interface Sensor {
 export interface House {
   mode: string;
   siren: boolean;
-  rooms: { name: string; devices: { name: string; kind: string; state: string }[] }[];
+  rooms: { name: string; devices: { name: string; state: string; active: boolean }[] }[];
   actions: { id: string; label: string }[];
 }
 

@@ -6,8 +6,8 @@ import { html, set, svg } from "./dom.js";
 import { counted, moment, timeTicks } from "./format.js";
 import { explain } from "./why.js";
 
-const MOST_LANES = 16;
-const LANE = 20;
+const MOST_LANES = 20;
+const LANE = 19;
 const AXIS = 22;
 /** Marks closer than this many pixels are drawn as one. */
 const GRAIN = 3;

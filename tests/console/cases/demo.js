@@ -9,15 +9,15 @@ test("the house is armed, broken into, explained and disarmed from the keyboard"
   const mode = house.locator(".mode");
   await says(mode, "disarmed");
 
-  await tabTo(page, button(house, /arm.*away/i));
+  await tabTo(page, button(house, "Arm and leave"));
   await page.keyboard.press("Enter");
   await says(mode, "arming");
   await says(card(page, "Open windows"), "Armed UNLESS");
   await says(mode, "away");
   // The house has been redrawn many times since.
-  assert.match(await page.locator(":focus").innerText(), /away/i);
+  assert.match(await page.locator(":focus").innerText(), /Arm and leave/);
 
-  await tabTo(page, button(house, /break/i));
+  await tabTo(page, button(house, "Break in"));
   await page.keyboard.press("Space");
   await says(mode, "alarm siren on");
 
@@ -28,7 +28,7 @@ test("the house is armed, broken into, explained and disarmed from the keyboard"
   await page.keyboard.press("Escape");
   assert.match((await page.locator(":focus").getAttribute("aria-label")) ?? "", /^Why Alarm at/);
 
-  await tabTo(page, button(house, /^disarm/i), "Shift+Tab");
+  await tabTo(page, button(house, "Disarm"), "Shift+Tab");
   await page.keyboard.press("Enter");
   await says(mode, /^disarmed ?$/);
   await says(card(page, "Latest"), /Siren_off.*cause disarmed/);
@@ -36,7 +36,7 @@ test("the house is armed, broken into, explained and disarmed from the keyboard"
 
 test("every view of the demo fits a phone, and names its controls", async (t) => {
   const page = await open(t, await demo(t), PHONE);
-  await button(page, /arm.*away/i).tap();
+  await button(page, "Arm and leave").tap();
   const content = [".entries .match", ".object", ".source", ".entries li", ".series", ".advice"];
   for (const [index, view] of VIEWS.entries()) {
     await tab(page, view).tap();

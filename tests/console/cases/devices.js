@@ -26,7 +26,7 @@ test("a sensor is read, an actuator is set, and a node shows its analysis", asyn
     /hall down Never heard.*passes its analysis for microbit.*Unanswered 20 ms [\d.]+ [mµ]s met/,
   );
   await says(page.locator(".state"), "1 connector down");
-  await nodes.getByText("The whole analysis").click();
-  await says(nodes.locator("pre"), "Unanswered");
+  await nodes.getByText("What the analysis assumes").click();
+  await says(nodes.locator("pre"), "Every deadline is met");
   await assertFits(page);
 });

@@ -38,6 +38,7 @@ const FILES: &[(&str, &str)] = embed![
     "main.js",
     "nodes.js",
     "plot.js",
+    "queries.css",
     "queries.js",
     "records.js",
     "sensors.js",
@@ -47,6 +48,7 @@ const FILES: &[(&str, &str)] = embed![
     "views.css",
     "why.js",
     "widgets.js",
+    "wiring.js",
 ];
 
 fn find(name: &str) -> Option<&'static str> {
