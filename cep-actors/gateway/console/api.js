@@ -4,7 +4,7 @@
 import { currentToken, replaceToken } from "./token.js";
 
 /** The gateway answered, and said no. */
-export class Refused extends Error {
+class Refused extends Error {
   /** @param {number} status @param {string} message */
   constructor(status, message) {
     super(message);
@@ -12,7 +12,7 @@ export class Refused extends Error {
   }
 }
 
-export class Unreachable extends Error {
+class Unreachable extends Error {
   constructor() {
     super("The gateway cannot be reached.");
   }
@@ -85,21 +85,27 @@ export async function* lineBatches(response) {
   }
 }
 
-/** Reads no further than `most` lines. @param {Response} response */
-export async function lines(response, most = Infinity) {
-  /** @type {string[]} */
-  let all = [];
-  for await (const batch of lineBatches(response)) {
-    all = all.concat(batch.filter(Boolean));
-    if (all.length >= most) break;
-  }
-  return all.slice(0, most);
+/** @param {Response} response */
+export async function lines(response) {
+  const batches = [];
+  for await (const batch of lineBatches(response)) batches.push(batch);
+  return batches.flat().filter(Boolean);
 }
 
 /** The path of the archive's next page. Only the link's parameters are used. @param {Response} response */
 export function nextPage(response) {
   const parameters = response.headers.get("Link")?.match(/<[^?>]*\?([^>]*)>; *rel="next"/)?.[1];
   return parameters ? `archive?${parameters}` : null;
+}
+
+/** A warning if the archive lacks a part of what an answer was to cover. @param {Response} response */
+export const gapWarning = (response) =>
+  response.headers.has("Archive-Gaps") ? " The archive lacks a part of that stretch." : "";
+
+/** For `catch`: null for a 404. @param {unknown} error */
+export function ifAbsent(error) {
+  if (error instanceof Refused && error.status === 404) return null;
+  throw error;
 }
 
 /** Ends early with `signal`. @param {number} milliseconds @param {AbortSignal} signal */

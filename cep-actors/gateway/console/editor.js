@@ -1,7 +1,7 @@
 // Writes, tries, installs and removes a query.
 
 /** @import { Query, View } from "./shapes.js" */
-import { json, latestOnly, lines, request, withParameters } from "./api.js";
+import { gapWarning, json, latestOnly, lines, request, withParameters } from "./api.js";
 import { html } from "./dom.js";
 import { count, counted } from "./format.js";
 import { entry, entryList } from "./records.js";
@@ -37,12 +37,15 @@ function trial(text) {
       const { now } = await json("windows?limit=1", { signal });
       const start = Math.floor(Date.parse(now) / 1000) - Number(stretch.value);
       const from = now && stretch.value ? start : "";
-      const path = withParameters("archive/query", { from });
+      const path = withParameters("archive/query", { from, limit: MOST_TRIED + 1 });
       const answer = await request(path, { method: "POST", body: text(), signal });
-      const all = await lines(answer, MOST_TRIED + 1);
+      const all = await lines(answer);
       found.show(all.slice(0, MOST_TRIED).map((line) => ({ ...entry(line, "match"), id: null })));
-      if (all.length > MOST_TRIED) outcome.say(`These are its first ${count(MOST_TRIED)} matches.`);
-      else outcome.say(`It would have had ${counted(all.length, "match", "matches")}.`);
+      const result =
+        all.length > MOST_TRIED
+          ? `These are its first ${count(MOST_TRIED)} matches.`
+          : `It would have had ${counted(all.length, "match", "matches")}.`;
+      outcome.say(result + gapWarning(answer));
     } catch (error) {
       outcome.fail(error);
     }

@@ -2,7 +2,7 @@
 
 /** @import { Entry } from "./records.js" */
 /** @import { Notice } from "./widgets.js" */
-import { lineBatches, lines, poll, request } from "./api.js";
+import { ifAbsent, lineBatches, lines, poll, request } from "./api.js";
 import { entry } from "./records.js";
 
 /** How many are kept. */
@@ -56,7 +56,9 @@ export class Feed {
   async #read(signal, onLife) {
     // The stream is opened first, so that nothing falls between the two. Some may be in both.
     const stream = await request(SOURCES[this.kind].stream, { signal });
-    const stored = await lines(await request(SOURCES[this.kind].stored, { signal }));
+    // The archive may be turned off.
+    const answer = await request(SOURCES[this.kind].stored, { signal }).catch(ifAbsent);
+    const stored = answer ? await lines(answer) : [];
     if (this.kind === "event") stored.reverse();
     this.entries = stored.map((line) => entry(line, this.kind));
     const known = new Set(stored);

@@ -1,15 +1,22 @@
 // Looks events and matches up in the archive, a page at a time.
 
 /** @import { ArchivedType, View } from "./shapes.js" */
-import { json, latestOnly, lines, nextPage, request, withParameters } from "./api.js";
+import { gapWarning, json, latestOnly, lines, nextPage, request, withParameters } from "./api.js";
 import { html, set } from "./dom.js";
-import { count } from "./format.js";
+import { count, counted } from "./format.js";
 import { entry, entryList } from "./records.js";
 import { button, card, choice, form, labelled, notice } from "./widgets.js";
 
 const PAGE = 50;
-/** A file is put together in the browser's memory. */
-const MOST_EXPORTED = 100000;
+/** Each region's parameter, name and numbers. @type {[string, string, string][]} */
+const REGIONS = [
+  ["geo_circle", "Circle on the globe", "lat, lon, metres"],
+  ["geo_box", "Box on the globe", "south, west, north, east"],
+  ["geo_polygon", "Polygon on the globe", "lat, lon, lat, lon, …"],
+  ["circle", "Circle in the plane", "x, y, radius"],
+  ["box", "Box in the plane", "x, y, x, y"],
+  ["polygon", "Polygon in the plane", "x, y, x, y, …"],
+];
 
 /** @param {Blob} file @param {string} name */
 function save(file, name) {
@@ -35,6 +42,14 @@ export function history() {
     ["newest", "Newest first"],
     ["", "Oldest first"],
   ]);
+  const region = choice([["", "Anywhere"]]);
+  region.append(...REGIONS.map(([value, name]) => html("option", { value }, name)));
+  const numbers = html("input");
+  const extent = set(labelled("Its numbers", numbers), { hidden: true });
+  region.addEventListener("change", () => {
+    extent.hidden = !region.value;
+    numbers.placeholder = REGIONS.find(([value]) => value === region.value)?.[2] ?? "";
+  });
   const [outcome, list, nextSignal] = [notice(), entryList("Found in the archive"), latestOnly()];
   /** @type {ArchivedType[]} */
   let types = [];
@@ -49,6 +64,7 @@ export function history() {
     to: instant(to),
     where: where.value.trim(),
     order: order.value,
+    ...(region.value && { [region.value]: numbers.value }),
   });
 
   /** A type may be both, and then only a match has an id and a start. @param {string} line */
@@ -58,6 +74,15 @@ export function history() {
     return isMatched && "id" in event.fields && "start" in event.fields
       ? entry(line, "match")
       : event;
+  }
+
+  /** @param {number} rows */
+  function summary(rows) {
+    if (rows) return `Page ${count(trail.length)}, with ${counted(rows, "row")}.`;
+    if (following) return "Nothing fits so far. The next page searches on.";
+    if (trail.length > 1) return "There is no more.";
+    if (types.length) return "Nothing in the archive fits.";
+    return "The archive is empty. Events and matches appear here as they come.";
   }
 
   /** @param {string[]} paths */
@@ -72,11 +97,7 @@ export function history() {
       const found = await lines(answer);
       [trail, following] = [paths, nextPage(answer)];
       list.show(found.map(read));
-      if (found.length) outcome.say(`Page ${count(trail.length)}, with ${found.length}.`);
-      else if (following) outcome.say("Nothing fits so far. The next page searches on.");
-      else if (trail.length > 1) outcome.say("There is no more.");
-      else if (types.length) outcome.say("Nothing in the archive fits.");
-      else outcome.say("The archive is empty. Events and matches appear here as they come.");
+      outcome.say(summary(found.length) + gapWarning(answer));
     } catch (error) {
       if (signal.aborted) return;
       [trail, following] = [[], null];
@@ -90,11 +111,9 @@ export function history() {
 
   async function download() {
     outcome.say("Exporting…");
-    const answer = await request(
-      withParameters("archive", { ...filter(), format: "csv", limit: MOST_EXPORTED }),
-    );
+    const answer = await request(withParameters("archive", { ...filter(), format: "csv" }));
     save(await answer.blob(), `${type.value || "archive"}.csv`);
-    if (!nextPage(answer)) outcome.say("Exported.", "good");
+    if (!nextPage(answer)) outcome.say(`Exported.${gapWarning(answer)}`);
     else outcome.say("There is more than one file takes. Export the rest by its times.", "warn");
   }
 
@@ -107,6 +126,8 @@ export function history() {
     set(labelled("Where", where), { class: "grow" }),
     labelled("From", from),
     labelled("To", to),
+    labelled("Place", region),
+    extent,
     labelled("Order", order),
     html("button", "primary", "Search"),
   );

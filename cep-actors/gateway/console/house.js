@@ -1,7 +1,7 @@
 // The simulated house of `cedro demo`. Any other gateway has none.
 
 /** @import { House } from "./shapes.js" */
-import { Refused, json, latestOnly, poll, request } from "./api.js";
+import { ifAbsent, json, latestOnly, poll, request } from "./api.js";
 import { fill, html, keyed } from "./dom.js";
 import { spaced } from "./format.js";
 import { badge, button, card, notice } from "./widgets.js";
@@ -50,10 +50,7 @@ export function house() {
     const signal = nextSignal(within);
     poll(signal, 400, problem, async () => {
       /** @type {House | null} */
-      const state = await json("demo", { signal }).catch((error) => {
-        if (error instanceof Refused && error.status === 404) return null;
-        throw error;
-      });
+      const state = await json("demo", { signal }).catch(ifAbsent);
       element.hidden = !state;
       if (!state) return nextSignal();
       const tone = MODE_TONES[state.mode] ?? "plain";

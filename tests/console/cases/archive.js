@@ -53,6 +53,12 @@ test("history is paged, filtered and exported", async (t) => {
     lines.map((line) => line.includes("attic")),
     Array(55).fill(true),
   );
+
+  await gateway.post(...[52, 53].map((lat) => ({ ...reading(121), lat, lon: 4 })));
+  await history.getByLabel("Place").selectOption("Circle on the globe");
+  await history.getByLabel("Its numbers").fill("53, 4, 500");
+  await button(page, "Search").click();
+  await says(history, /with 1 row\..*lat 53/);
 });
 
 test("a chart has a line for each room, and follows new values", async (t) => {
