@@ -121,7 +121,10 @@ export function charts() {
     /** @type {ArchivedType[]} */
     const all = await json("archive/types", { signal });
     const types = all.filter((it) => it.numeric.length > 0);
+    const isFirstChoice = !type.value;
     type.offer(options(new Set(types.map((it) => it.type))));
+    const byActivity = types.toSorted((a, b) => Date.parse(b.last) - Date.parse(a.last));
+    if (isFirstChoice) type.value = byActivity[0]?.type ?? "";
     const chosen = types.find((it) => it.type === type.value);
     [body.hidden, none.hidden] = [!chosen, Boolean(chosen)];
     if (!chosen) return;

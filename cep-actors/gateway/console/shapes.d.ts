@@ -74,11 +74,14 @@ export interface Cause {
   end: string;
   fields: Fields | null;
   children: Cause[];
+  /** How many more children there were. */
+  omitted: number;
 }
 
 export interface Why {
   text: string;
   tree: Cause;
+  certain: boolean;
 }
 
 export interface ArchivedType {

@@ -4,15 +4,16 @@
 /** @import { Cause, Why } from "./shapes.js" */
 import { json } from "./api.js";
 import { html } from "./dom.js";
-import { moment } from "./format.js";
+import { count, moment } from "./format.js";
 import { button, dialog, fieldList, notice } from "./widgets.js";
 
 /** @param {Cause} cause @returns {HTMLElement} */
-function branch({ label, start, end, fields, children }) {
+function branch({ label, start, end, fields, children, omitted }) {
   const times = new Set([start, end].map((time) => moment(Date.parse(time))));
   const what = html("span", {}, html("bdi", "type", label), " ", fieldList(fields ?? {}));
   const line = html("div", {}, what, html("time", {}, [...times].join(" to ")));
-  const causes = children.length > 0 && html("ul", {}, ...children.map(branch));
+  const more = omitted > 0 && html("li", "quiet", `${count(omitted)} more, not listed`);
+  const causes = children.length > 0 && html("ul", {}, more, ...children.map(branch));
   return html("li", causes ? "match" : "event", line, causes);
 }
 
@@ -30,7 +31,11 @@ export async function explain(match) {
     const why = await json(`matches/${match.id}/why`, { signal: closed.signal });
     const text = html("details", {}, html("summary", {}, "As text"), html("pre", {}, why.text));
     body.append(html("ul", "causes", branch(why.tree)), text);
-    progress.say();
+    progress.say(
+      why.certain ? "" : "This account is not certain. Its text ends with the reason.",
+      "warn",
+    );
+    text.open = !why.certain;
   } catch (error) {
     progress.fail(error);
   }

@@ -31,12 +31,12 @@ test("history is paged, filtered and exported", async (t) => {
   await says(rows.first(), "celsius 69");
 
   await history.getByLabel("Type").selectOption("Reading");
-  await history.getByLabel("Where").fill("room = ");
+  await history.getByLabel("Where", { exact: true }).fill("room = ");
   await button(page, "Search").click();
   await says(history.locator(".notice.bad"), "where");
   assert.equal(await rows.count(), 0);
 
-  await history.getByLabel("Where").fill("room = 'attic'");
+  await history.getByLabel("Where", { exact: true }).fill("room = 'attic'");
   await history.getByLabel("From").fill("2025-03-01T08:00:10");
   await history.getByLabel("Order").selectOption("Oldest first");
   await button(page, "Search").click();

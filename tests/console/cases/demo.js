@@ -37,7 +37,14 @@ test("the house is armed, broken into, explained and disarmed from the keyboard"
 test("every view of the demo fits a phone, and names its controls", async (t) => {
   const page = await open(t, await demo(t), PHONE);
   await button(page, "Arm and leave").tap();
-  const content = [".entries .match", ".object", ".source", ".entries li", ".series", ".advice"];
+  const content = [
+    ".entries .match",
+    ".object",
+    ".source",
+    ".entries li",
+    ".plot ~ div tbody",
+    ".advice",
+  ];
   for (const [index, view] of VIEWS.entries()) {
     await tab(page, view).tap();
     await page.locator(`${content[index]}:visible`).first().waitFor();
