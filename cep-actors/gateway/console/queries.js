@@ -30,9 +30,10 @@ function summary({ matches, missed, deadline, response }) {
 }
 
 /** From the first bucket with a response to the last. @param {Graph} graph */
-function histogram({ response: { buckets }, deadline }) {
+function histogram({ response: { buckets }, deadline, matches }) {
   const most = Math.max(...buckets.map((it) => it.count));
-  if (!(most > 0)) return html("p", "quiet", "There has been no match since the start.");
+  if (!matches) return html("p", "quiet", "There has been no match since the start.");
+  if (!(most > 0)) return html("p", "quiet", "None was measured. That needs the wall clock.");
   const bars = buckets.map(({ up_to, count: number }, index) => {
     const above = buckets[index - 1]?.up_to ?? 0;
     const bar = html("span", deadline !== null && above >= deadline ? "bar late" : "bar");

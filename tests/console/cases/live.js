@@ -28,7 +28,7 @@ test("an event opens a window, and its match is drawn, explained and counted", a
 
   await tab(page, "Queries").click();
   await says(card(page, "LeftOpen"), "Matches 1 Deadline 10 s Missed deadlines 0");
-  await says(card(page, "Response times"), /up to [\d.]+ [mµ]?s 1/);
+  await says(card(page, "Response times"), "needs the wall clock");
   assert.equal(await page.locator(".graph .negated").count(), 1);
   await gateway.post({ type: "Opened", door: "back", time: at(7) }, { type: "Tick", time: at(8) });
   await says(page.locator(".object.clause"), "2 in 1 out 1 held");
@@ -40,6 +40,7 @@ test("missed deadlines stand out", async (t) => {
   const page = await open(t, gateway, { view: "queries/Rushed" });
   await says(card(page, "Queries"), "Calm 1 Rushed 1 missed 1");
   await says(card(page, "Rushed"), "Deadline 1 µs Missed deadlines 1");
+  await says(card(page, "Response times"), /up to [\d.]+ [mµ]?s 1/);
 });
 
 test("a pause holds the picture, and a flood neither fills the page nor takes the focus", async (t) => {
