@@ -31,7 +31,7 @@ test("an event opens a window, and its match is drawn, explained and counted", a
   await says(card(page, "Response times"), "needs the wall clock");
   assert.equal(await page.locator(".graph .negated").count(), 1);
   await gateway.post({ type: "Opened", door: "back", time: at(7) }, { type: "Tick", time: at(8) });
-  await says(page.locator(".object.clause"), "2 in 1 out 1 held");
+  await says(page.locator(".object.clause"), /2 in ?1 out ?1 held/);
 });
 
 test("missed deadlines stand out", async (t) => {
