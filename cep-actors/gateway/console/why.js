@@ -10,7 +10,15 @@ import { button, dialog, fieldList, notice } from "./widgets.js";
 /** @param {Cause} cause @returns {HTMLElement} */
 function branch({ label, start, end, fields, children, omitted }) {
   const times = new Set([start, end].map((time) => moment(Date.parse(time))));
-  const what = html("span", {}, html("bdi", "type", label), " ", fieldList(fields ?? {}));
+  // A declared field that the event lacked is null.
+  const given = Object.entries(fields ?? {}).filter(([, value]) => value !== null);
+  const what = html(
+    "span",
+    {},
+    html("bdi", "type", label),
+    " ",
+    fieldList(Object.fromEntries(given)),
+  );
   const line = html("div", {}, what, html("time", {}, [...times].join(" to ")));
   const more = omitted > 0 && html("li", "quiet", `${count(omitted)} more, not listed`);
   const causes = children.length > 0 && html("ul", {}, more, ...children.map(branch));
