@@ -175,10 +175,13 @@ impl Sensor {
 
     /// Reads the device whenever it has been quiet for the shortest interval that anyone wants.
     async fn poll(&self) {
+        if !self.cache.abilities.read {
+            return;
+        }
         let (mut intervals, mut health) =
             (self.intervals.subscribe(), self.cache.health.subscribe());
         let mut polled = None;
-        while self.cache.abilities.read {
+        loop {
             self.present().await;
             let shortest = intervals.borrow_and_update().keys().next().copied();
             let probe = health.borrow_and_update().is_err().then_some(PROBE_EVERY);
