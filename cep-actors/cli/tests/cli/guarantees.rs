@@ -156,10 +156,11 @@ const EXAMPLES: [&str; 5] = [
 ];
 const HOME_ALARM: &str = "examples/home-alarm";
 /// These are for servers: they declare no rates, and nothing bounds their keys.
-const SERVER_EXAMPLES: [&str; 4] = [
+const SERVER_EXAMPLES: [&str; 5] = [
     "examples/advertisements",
     "examples/double-top",
     "examples/rfid-warehouse",
+    "examples/senml",
     "examples/tv-viewers",
 ];
 
