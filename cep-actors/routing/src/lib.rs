@@ -1,0 +1,1 @@
+//! Content-based routing between gateways. It does no I/O and reads no clock.
