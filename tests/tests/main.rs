@@ -14,6 +14,7 @@ mod property;
 mod reference;
 mod saved;
 mod short_cuts;
+mod split;
 mod tables;
 mod threads;
 mod transcript;

@@ -21,7 +21,7 @@ pub fn encode<'a>(program: &Program, event: &'a Event) -> Option<(usize, Vec<Dat
     Some((input, values.collect()))
 }
 
-fn decode(program: &Program, found: cedro::Match) -> Match {
+pub fn decode(program: &Program, found: cedro::Match) -> Match {
     let query = &program.queries()[found.query()];
     let values = found.values().map(|value| match value {
         Datum::Missing => Value::Missing,

@@ -100,7 +100,7 @@ fn threads_give_the_same_matches_in_the_same_order() {
 }
 
 /// Any spelling of a key may be output.
-fn with_plain_keys(mut matches: Vec<Match>) -> Vec<Match> {
+pub fn with_plain_keys(mut matches: Vec<Match>) -> Vec<Match> {
     for (name, value) in matches.iter_mut().flat_map(|found| &mut found.event.fields) {
         if name == "k" {
             *value = value.as_key();

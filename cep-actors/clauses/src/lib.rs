@@ -37,6 +37,8 @@ pub mod observe;
 pub mod plan;
 mod position;
 #[cfg(feature = "alloc")]
+mod remote;
+#[cfg(feature = "alloc")]
 pub mod saved;
 #[cfg(feature = "alloc")]
 mod short_cuts;

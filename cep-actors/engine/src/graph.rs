@@ -217,7 +217,7 @@ impl Graph {
     }
 
     #[cold]
-    fn not_taken(&mut self, error: PostError) -> Result<(), EventError> {
+    pub(crate) fn not_taken(&mut self, error: PostError) -> Result<(), EventError> {
         match error {
             PostError::Late => Err(EventError::Late),
             PostError::Early => Err(EventError::Early),

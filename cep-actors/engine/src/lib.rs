@@ -41,6 +41,8 @@ mod options;
 mod program;
 mod replay;
 mod snapshot;
+#[doc(hidden)]
+pub mod split;
 mod storage;
 mod text_index;
 mod threads;

@@ -20,6 +20,7 @@ pub struct Options {
     pub(crate) independent: bool,
     pub(crate) functions: Vec<Function>,
     pub(crate) workers: Vec<Recipe>,
+    pub(crate) parts: Vec<cedro_lang::split::Part>,
 }
 
 impl Default for Options {
@@ -30,6 +31,7 @@ impl Default for Options {
             independent: false,
             functions: Vec::new(),
             workers: Vec::new(),
+            parts: Vec::new(),
         }
     }
 }

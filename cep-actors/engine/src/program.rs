@@ -51,9 +51,10 @@ impl Program {
         };
         let extensions = options.extensions().map_err(error)?;
         let (file, warnings) = cedro_lang::check_with(source, &extensions);
-        let Some(file) = file else {
+        let Some(mut file) = file else {
             return Err(error(warnings));
         };
+        cedro_lang::split::leave_out(&mut file, source, &options.parts);
         let settings = Settings {
             capacity: Capacity::UpTo(options.capacity),
             zone: cedro_lang::offsets(&options.time_zone),
@@ -230,6 +231,7 @@ fn inputs(file: &File, compiled: &Compiled) -> Vec<Input> {
                 latency: planned.latency,
                 is_read: !planned.edges.is_empty(),
                 is_produced: produced[notes.event_type],
+                remote: event.remote,
             }
         });
     inputs.collect()
@@ -251,6 +253,7 @@ pub struct Input {
     latency: Duration,
     is_read: bool,
     is_produced: bool,
+    pub(crate) remote: Option<cedro_lang::split::Extent>,
 }
 
 impl Input {

@@ -46,6 +46,8 @@ pub struct EventType {
     pub rate: Option<Rate>,
     /// `LATENCY`, or zero.
     pub latency: Duration,
+    /// Set if its events are the occurrences of a clause that runs elsewhere.
+    pub remote: Option<crate::split::Extent>,
 }
 
 /// The declared type of a field.
@@ -145,6 +147,8 @@ pub struct Clause {
     pub term_spans: Vec<Span>,
     /// Where each of `filters` stands.
     pub filter_spans: Vec<Span>,
+    /// Where the argument of each of [`Details::aggregates`] stands.
+    pub aggregate_spans: Vec<Span>,
 }
 
 /// The arguments that only some clauses have. Paths in them start at the clause.

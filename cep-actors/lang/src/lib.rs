@@ -8,6 +8,7 @@ mod limits;
 mod names;
 pub mod plan;
 mod report;
+pub mod split;
 mod syntax;
 mod zone;
 

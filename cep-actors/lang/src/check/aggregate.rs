@@ -12,16 +12,19 @@ use crate::checked::{Aggregate, Clause, ClauseKind, Expr, Field, Read};
 use crate::syntax::ast::{self, ExprKind, Name};
 use crate::{Diagnostic, Span};
 
+/// An aggregate, and where its argument first stands.
+type Written = (Aggregate, Span);
+
 /// What a query reads of its lists. Each entry has the path of the clause that makes the list.
 #[derive(Default)]
 pub(super) struct Lists {
-    aggregates: RefCell<Vec<(Vec<usize>, Vec<Aggregate>)>>,
+    aggregates: RefCell<Vec<(Vec<usize>, Vec<Written>)>>,
     /// The fields that SNAPSHOTs group by, each with its place among them.
     pub groups: RefCell<Vec<(Read, Vec<usize>, usize)>>,
 }
 
 impl Lists {
-    fn number(&self, path: &[usize], aggregate: Aggregate) -> usize {
+    fn number(&self, path: &[usize], aggregate: Aggregate, span: Span) -> usize {
         let mut all = self.aggregates.borrow_mut();
         let clause = all
             .iter()
@@ -33,16 +36,17 @@ impl Lists {
         let known = &mut all[clause].1;
         known
             .iter()
-            .position(|other| *other == aggregate)
+            .position(|(other, _)| *other == aggregate)
             .unwrap_or_else(|| {
-                known.push(aggregate);
+                known.push((aggregate, span));
                 known.len() - 1
             })
     }
 
     pub(super) fn attach(&self, root: &mut Clause) {
         for (path, aggregates) in self.aggregates.take() {
-            place::clause_at_mut(root, &path).details.aggregates = aggregates;
+            let clause = place::clause_at_mut(root, &path);
+            (clause.details.aggregates, clause.aggregate_spans) = aggregates.into_iter().unzip();
         }
     }
 }
@@ -130,6 +134,7 @@ impl<'a> Resolver<'a, '_> {
                 operand,
                 value,
             },
+            written.span,
         );
         let read = Expr::Read(Read {
             path: list.path.to_vec(),

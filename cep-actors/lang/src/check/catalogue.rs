@@ -132,6 +132,7 @@ impl Catalogue {
                 fields: Vec::new(),
                 rate: None,
                 latency: Duration::ZERO,
+                remote: None,
             };
             let (fields, by_name) = Default::default();
             self.entries.push(Entry {

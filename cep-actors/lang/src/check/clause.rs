@@ -161,6 +161,7 @@ impl<'a> Builder<'a, '_> {
             filters: Vec::new(),
             term_spans: Vec::new(),
             filter_spans: Vec::new(),
+            aggregate_spans: Vec::new(),
         })
     }
 

@@ -7,7 +7,7 @@ use crate::checked::{ClauseKind, File};
 use crate::fold;
 
 /// FNV-1a, which unlike the standard library's hashers never changes.
-fn digest(text: &str) -> u128 {
+pub(crate) fn digest(text: &str) -> u128 {
     const OFFSET: u128 = 0x6c62_272e_07bb_0142_62b8_2175_6295_c58d;
     const PRIME: u128 = 1 << 88 | 0x13b;
     text.bytes().fold(OFFSET, |hash, byte| {

@@ -32,7 +32,7 @@ pub use curve::Curve;
 pub use memory::{DEFAULT_TEXT_BYTES, Memory, ObjectMemory, Room};
 pub use meter::Meter;
 pub use needs::Needs;
-pub(crate) use queue::only_passes_on;
+pub(crate) use {identity::digest, queue::only_passes_on, timing::clause_lasts};
 
 use crate::checked::File;
 use crate::{Diagnostic, Span};

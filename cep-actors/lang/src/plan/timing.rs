@@ -64,7 +64,7 @@ impl Timing {
             producers,
             latency,
             deadline,
-            lasts: lasts(nodes),
+            lasts: lasts(file, nodes),
         }
     }
 }
@@ -122,43 +122,49 @@ fn topological(nodes: &[Node<'_>], producers: &[Vec<NodeId>]) -> Vec<NodeId> {
     order
 }
 
-fn lasts(nodes: &[Node<'_>]) -> Vec<Option<Duration>> {
+fn lasts(file: &File, nodes: &[Node<'_>]) -> Vec<Option<Duration>> {
     let mut lasts: Vec<Option<Duration>> = Vec::with_capacity(nodes.len());
     for node in nodes {
-        let first = node.operands.first().and_then(|&first| lasts[first]);
-        lasts.push(match node.kind {
-            NodeKind::Output(_)
-            | NodeKind::Clause(
-                ClauseKind::Event(_)
-                | ClauseKind::Worker(_)
-                | ClauseKind::Clock(_)
-                | ClauseKind::Sliding(..)
-                | ClauseKind::SlidingCount(_)
-                | ClauseKind::Tumbling(_)
-                | ClauseKind::Session(_)
-                | ClauseKind::Snapshot,
-            ) => None,
-            NodeKind::Filter
-            | NodeKind::Clause(
-                ClauseKind::CancelWhen
-                | ClauseKind::While
-                | ClauseKind::Lookup
-                | ClauseKind::Changed
-                | ClauseKind::Throttle(_)
-                | ClauseKind::Top(_),
-            ) => first,
-            NodeKind::Clause(ClauseKind::Any) => {
-                node.operands.iter().filter_map(|&id| lasts[id]).max()
+        let mut operands = node.operands.iter().map(|&id| lasts[id]);
+        let own = match node.kind {
+            NodeKind::Output(_) => None,
+            NodeKind::Filter => operands.next().flatten(),
+            NodeKind::Clause(ClauseKind::Event(index)) => {
+                file.types[index].remote.and_then(|extent| extent.lasts)
             }
-            NodeKind::Clause(ClauseKind::Sequence(window) | ClauseKind::AtLeast(_, window)) => {
-                Some(window.unwrap_or(Duration::MAX))
-            }
-            NodeKind::Clause(
-                ClauseKind::Unless(window)
-                | ClauseKind::Holds(window)
-                | ClauseKind::Context(window),
-            ) => Some(first.unwrap_or_default() + window),
-        });
+            NodeKind::Clause(kind) => clause_lasts(kind, operands),
+        };
+        lasts.push(own);
     }
     lasts
+}
+
+/// The longest that an occurrence of a clause lasts, given the same of its operands.
+pub(crate) fn clause_lasts(
+    kind: ClauseKind,
+    mut operands: impl Iterator<Item = Option<Duration>>,
+) -> Option<Duration> {
+    match kind {
+        ClauseKind::Event(_)
+        | ClauseKind::Worker(_)
+        | ClauseKind::Clock(_)
+        | ClauseKind::Sliding(..)
+        | ClauseKind::SlidingCount(_)
+        | ClauseKind::Tumbling(_)
+        | ClauseKind::Session(_)
+        | ClauseKind::Snapshot => None,
+        ClauseKind::CancelWhen
+        | ClauseKind::While
+        | ClauseKind::Lookup
+        | ClauseKind::Changed
+        | ClauseKind::Throttle(_)
+        | ClauseKind::Top(_) => operands.next().flatten(),
+        ClauseKind::Any => operands.flatten().max(),
+        ClauseKind::Sequence(window) | ClauseKind::AtLeast(_, window) => {
+            Some(window.unwrap_or(Duration::MAX))
+        }
+        ClauseKind::Unless(window) | ClauseKind::Holds(window) | ClauseKind::Context(window) => {
+            Some(operands.next().flatten().unwrap_or_default() + window)
+        }
+    }
 }

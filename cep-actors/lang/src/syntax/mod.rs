@@ -13,6 +13,7 @@ mod output;
 mod parser;
 mod shapes;
 mod statement;
+pub(crate) mod written;
 
 pub(crate) use lexer::spelt;
 
