@@ -1,6 +1,6 @@
 //! Compiled queries, and what they read and give.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
@@ -55,12 +55,37 @@ impl Program {
             return Err(error(warnings));
         };
         cedro_lang::split::leave_out(&mut file, source, &options.parts);
+        Self::planned(source, options, file, warnings).map_err(error)
+    }
+
+    /// The same queries with another `LATENCY` for some inputs, which go by their folded names. A
+    /// state that either saves restores in the other. For Cedro's own tools.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_latencies(&self, latencies: &BTreeMap<String, Duration>) -> Self {
+        if latencies.is_empty() {
+            return self.clone();
+        }
+        let (parts, mut file) = (&self.0, self.0.file.clone());
+        for event in &mut file.types {
+            event.latency = *latencies.get(&fold(&event.name)).unwrap_or(&event.latency);
+        }
+        Self::planned(&parts.source, &parts.options, file, parts.warnings.clone())
+            .expect("on a host no limit of a plan depends on a latency")
+    }
+
+    fn planned(
+        source: &str,
+        options: &Options,
+        file: File,
+        warnings: Vec<Diagnostic>,
+    ) -> Result<Self, Vec<Diagnostic>> {
         let settings = Settings {
             capacity: Capacity::UpTo(options.capacity),
             zone: cedro_lang::offsets(&options.time_zone),
             independent: options.independent,
         };
-        let compiled = cedro_lang::plan::plan(&file, &settings).map_err(error)?;
+        let compiled = cedro_lang::plan::plan(&file, &settings)?;
         let inputs = inputs(&file, &compiled);
         let inputs_by_name = inputs
             .iter()

@@ -42,6 +42,8 @@ pub(crate) enum Item {
 #[derive(Clone, Debug)]
 pub struct Batch {
     pub(crate) source: Arc<str>,
+    /// Whether a link may have held its events up, so that none is left out as late.
+    pub(crate) is_backlog: bool,
     pub(crate) items: Vec<Item>,
     pub(crate) cursor: Option<Vec<u8>>,
     bytes: usize,
@@ -52,6 +54,7 @@ impl Batch {
     pub fn new(source: &str) -> Self {
         Self {
             source: source.into(),
+            is_backlog: false,
             items: Vec::new(),
             cursor: None,
             bytes: 0,

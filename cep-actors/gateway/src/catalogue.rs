@@ -35,6 +35,8 @@ pub(crate) struct Compiled {
     pub catalogue: Catalogue,
     pub program: Program,
     pub warnings: String,
+    /// Whether the change decides no time. It must then add no `EVERY` or `STARTUP`.
+    pub keeps_time: bool,
     /// The change of a service that goes with it.
     pub rider: Option<crate::services::Rider>,
 }
@@ -170,6 +172,7 @@ impl Catalogue {
             catalogue: self,
             program,
             warnings: String::new(),
+            keeps_time: false,
             rider: None,
         })
     }

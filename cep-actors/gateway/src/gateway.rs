@@ -51,6 +51,7 @@ impl Gateway {
             .spawn(move || core.run(&inbox))
             .map_err(|error| Error::new(format_args!("cannot start a thread: {error}")))?;
         let started = connectors::start(&config, &hub).await;
+        crate::timing::start(&hub);
         let mut gateway = Self {
             address: server.address(),
             server: tokio::spawn(server.serve(hub.clone())),

@@ -36,6 +36,7 @@ pub(crate) struct Shared {
     pub inspection: Inspection,
     pub reader: Mutex<Option<Reader>>,
     pub archive: Arc<Archive>,
+    pub timing: crate::timing::Wires,
     pub folder: PathBuf,
     pub store_id: String,
     pub zone: TimeZone,

@@ -52,6 +52,7 @@ mod schema;
 mod sensors;
 mod services;
 mod store;
+mod timing;
 
 pub use announce::{Announcement, discover};
 pub use archive::{Live, LiveEvent, LiveEvents};

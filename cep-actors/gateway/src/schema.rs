@@ -15,6 +15,8 @@ pub(crate) struct Schema {
     pub wanted: Vec<WantedType>,
     /// Of those that have an end.
     pub longest_window: Duration,
+    /// For each query, the part of its latency that is due to links.
+    pub link_latencies: Vec<Duration>,
 }
 
 pub(crate) struct Route {
@@ -57,6 +59,7 @@ impl Schema {
         let longest = windows.filter(|&window| window != Duration::MAX).max();
         Self {
             longest_window: longest.unwrap_or(Duration::ZERO),
+            link_latencies: vec![Duration::ZERO; program.queries().len()],
             catalogue,
             program,
             routes,

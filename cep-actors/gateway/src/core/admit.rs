@@ -17,7 +17,7 @@ use crate::{Problem, Reason, Receipt};
 
 /// Without a set lateness, an event that is at most this late is moved and not left out. Many
 /// devices stamp in whole seconds.
-const GRACE: Duration = Duration::from_secs(2);
+pub(super) const GRACE: Duration = Duration::from_secs(2);
 const MOST_QUEUED: usize = 1_000_000;
 /// A backlog of fewer seconds than this holds back nothing.
 const SHORT_BACKLOG: f64 = 0.02;
@@ -26,7 +26,9 @@ const PROBLEMS_IN_RECEIPT: usize = 20;
 const KEPT_BYTES: usize = 4096;
 
 pub(crate) struct Submission {
-    decoded: Decoded,
+    pub(super) decoded: Decoded,
+    /// The number of the flush that it waits for.
+    pub(super) flush: Option<u64>,
     key: Option<(Vec<u8>, u32)>,
     reply: Sender<Verdict>,
     since: time::Instant,
@@ -36,6 +38,7 @@ impl Submission {
     pub fn new(decoded: Decoded, key: Option<(Vec<u8>, u32)>, reply: Sender<Verdict>) -> Self {
         Self {
             decoded,
+            flush: None,
             key,
             reply,
             since: time::Instant::now(),
@@ -68,12 +71,12 @@ enum Objection<'a> {
 impl Core {
     pub(super) fn admit_parked(&mut self) -> Result<(), Fault> {
         for _ in 0..self.parked.len() {
-            let Some(submission) = self.parked.pop_front() else {
+            let Some(mut submission) = self.parked.pop_front() else {
                 break;
             };
             if !Arc::ptr_eq(&submission.decoded.schema, &self.schema) {
                 let _ = submission.reply.send(Verdict::Stale);
-            } else if self.has_room_for(&submission) {
+            } else if !self.awaits_flush(&mut submission) && self.has_room_for(&submission) {
                 let verdict = self.admit(&submission)?;
                 self.pending.answer(submission.reply, verdict);
             } else if submission.since.elapsed() > self.config.limits.timeout.0 {
@@ -117,8 +120,9 @@ impl Core {
         let mut left_out: Vec<_> =
             (faults.map(|fault| (&fault.place, Objection::Invalid(&fault.why)))).collect();
         let (mut taken, clock) = (Vec::with_capacity(decoded.events.len()), self.shown_clock());
+        let excused = self.excused_from(&decoded.batch);
         for entry in &decoded.events {
-            match self.judge(entry, now) {
+            match self.judge(entry, now, excused) {
                 Err(objection) => left_out.push((&entry.place, objection)),
                 Ok((own, time)) => {
                     receipt.accepted += 1;
@@ -150,6 +154,7 @@ impl Core {
             self.journal.logged(run.len());
             self.held.add(run);
         }
+        self.note_taken(submission, &taken);
         self.keep_left_out(decoded, &left_out, &mut receipt)?;
         if let Some(cursor) = &decoded.batch.cursor {
             self.store.set_cursor(&decoded.batch.source, cursor)?;
@@ -163,7 +168,12 @@ impl Core {
     }
 
     /// The event's own time on the gateway's clock, and the time at which it is taken.
-    fn judge(&self, entry: &Entry, now: Instant) -> Result<(Instant, Instant), Objection<'static>> {
+    fn judge(
+        &self,
+        entry: &Entry,
+        now: Instant,
+        excused: Instant,
+    ) -> Result<(Instant, Instant), Objection<'static>> {
         let decided = self.graph.now();
         let Some(stamp) = entry.time else {
             let newest = self.progress.newest;
@@ -181,11 +191,13 @@ impl Core {
         let Some(route) = entry.route else {
             return Ok((own, own));
         };
-        let earliest = decided - self.schema.routes[route].latency;
+        let latency = self.schema.routes[route].latency;
+        let earliest = (decided - latency).max(self.linked.floors[route]);
         let is_lenient = self.follows_wall() && self.config.lateness.is_none();
         match earliest - own {
             Duration::ZERO => Ok((own, own)),
             behind if is_lenient && behind <= GRACE => Ok((own, earliest)),
+            _ if self.is_excused(route, own, excused) => Ok((own, earliest)),
             behind => Err(Objection::Behind(behind)),
         }
     }

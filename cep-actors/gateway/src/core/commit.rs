@@ -44,6 +44,10 @@ impl Pending {
         self.hurry(patience);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.due.is_none()
+    }
+
     pub fn is_due(&self, is_idle: bool) -> bool {
         (self.due).is_some_and(|due| is_idle || due <= time::Instant::now())
     }
@@ -111,6 +115,7 @@ impl Core {
         self.retention.trim(&self.store, last, &self.shared)?;
         self.progress.decided = self.graph.now();
         (self.progress.clock, self.progress.offset) = (self.clock.now(), self.clock.offset());
+        self.linked.prepare(&self.store)?;
         let clock = self.shown_clock();
         self.spool.prepare(&self.store, clock)?;
         self.store.commit(&mut self.progress)?;
@@ -120,6 +125,7 @@ impl Core {
         let publish = |id: &mut u64| std::mem::replace(id, last) != last;
         self.shared.last_id.send_if_modified(publish);
         self.pending.due = None;
+        self.tell_pulse();
         self.pending.answers.drain(..).for_each(|answer| answer());
         self.report_losses();
         Ok(())

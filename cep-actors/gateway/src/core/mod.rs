@@ -9,9 +9,12 @@
 mod admit;
 mod commit;
 mod held;
+mod latency;
+mod linked;
 mod print;
 mod rates;
 mod recover;
+mod remote;
 mod retain;
 mod slice;
 mod spool;
@@ -32,11 +35,13 @@ use crate::inspect::{Counts, Look, View};
 use crate::metrics::Gauges;
 use crate::schema::Schema;
 use crate::store::{Fault, Progress, Settings, Store};
+use crate::timing::Report;
 use crate::{ClockKind, Config, Error};
 pub(crate) use admit::{Submission, Verdict};
 use commit::{Journal, Pending};
 use held::Held;
-pub(crate) use print::Printer;
+use linked::Linked;
+pub(crate) use print::{Marks, Printer};
 use rates::Rates;
 use retain::Retention;
 use spool::Spool;
@@ -57,6 +62,7 @@ pub(crate) enum Command {
     /// whether the clock follows the wall.
     Decided(Sender<(Instant, bool)>),
     Settle(Sender<()>),
+    Sources(Report),
     Inspect(Sender<Gauges>),
     Look(Look),
     Ping(Sender<()>),
@@ -70,6 +76,7 @@ pub(crate) struct Core {
     schema: Arc<Schema>,
     graph: Graph,
     held: Held,
+    linked: Linked,
     rates: Rates,
     counts: Counts,
     clock: Clock,
@@ -123,10 +130,13 @@ impl Core {
                         self.pending.answer(reply, position);
                     }
                     Command::Decided(reply) => {
-                        let decided = shift(self.target(), self.stamp_offset());
+                        let on_links = self.schema.link_latencies.iter().max().copied();
+                        let decided = self.target() - on_links.unwrap_or_default();
+                        let decided = shift(decided, self.stamp_offset());
                         self.pending.answer(reply, (decided, self.follows_wall()));
                     }
                     Command::Settle(reply) => self.settling.push(reply),
+                    Command::Sources(report) => self.hear(report),
                     Command::Inspect(reply) => drop(reply.send(self.gauges())),
                     Command::Look(look) => look(self.view()),
                     Command::Ping(reply) => drop(reply.send(())),
@@ -142,17 +152,20 @@ impl Core {
 
     fn turn(&mut self) -> Result<(), Fault> {
         self.watch_the_wall();
+        self.follow_sources()?;
         self.admit_parked()?;
+        self.steer();
         self.shared.archive.set_clock(self.shown_clock());
         self.run_slice(self.target())?;
         let is_idle = !self.has_work(self.target());
-        while let Some((compiled, reply, _)) =
-            (self.changes).pop_front_if(|(.., since)| is_idle || since.elapsed() > CHANGE_PATIENCE)
+        let is_settled = is_idle && !self.linked.horizon.is_flushing();
+        while let Some((compiled, reply, _)) = (self.changes)
+            .pop_front_if(|(.., since)| is_settled || since.elapsed() > CHANGE_PATIENCE)
         {
             self.change(compiled)?;
             self.pending.answer(reply, ());
         }
-        if is_idle {
+        if is_settled && !self.linked.is_stale {
             for reply in self.settling.drain(..) {
                 self.pending.answer(reply, ());
             }
@@ -163,6 +176,9 @@ impl Core {
         if self.is_checkpoint_due() {
             self.checkpoint()?;
             self.commit()?;
+        }
+        if self.pending.is_empty() {
+            self.tell_pulse();
         }
         Ok(())
     }
@@ -189,6 +205,11 @@ impl Core {
 
     /// The time up to which the graph may decide.
     fn target(&self) -> Instant {
+        self.free_target().min(self.limit()).max(self.graph.now())
+    }
+
+    /// What the target would be without links.
+    fn free_target(&self) -> Instant {
         (self.now() - self.lateness()).max(self.graph.now())
     }
 
@@ -204,11 +225,19 @@ impl Core {
     fn sleep(&self) -> time::Duration {
         let target = self.target();
         let is_awaited = !self.changes.is_empty() || !self.settling.is_empty();
-        let may_admit = self.parked.iter().any(|it| self.has_room_for(it));
-        if self.has_work(target) || self.pending.is_due(true) || is_awaited || may_admit {
+        let is_awaited = is_awaited && !self.linked.horizon.is_flushing();
+        let may_admit =
+            (self.parked.iter()).any(|it| self.has_room_for(it) && self.is_flushed_for(it));
+        let has_work = self.has_work(target) || self.linked.has_news();
+        if has_work || self.pending.is_due(true) || is_awaited || may_admit {
             return time::Duration::ZERO;
         }
-        let due = self.next_due().filter(|_| self.follows_wall());
+        if let Some(until) = self.linked.horizon.awaited_until() {
+            return real(until - self.clock.now()).min(LONGEST_SLEEP);
+        }
+        let due = self
+            .next_due()
+            .filter(|&due| self.follows_wall() && due <= self.limit());
         due.map_or(LONGEST_SLEEP, |due| real(due - target).min(LONGEST_SLEEP))
     }
 

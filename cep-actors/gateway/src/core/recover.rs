@@ -7,6 +7,8 @@ use cedro::{Graph, Instant, Program, RestoreError};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
+use super::latency::delayed;
+use super::linked::{Kept, Linked};
 use super::{Core, Printer, Retention, Spool};
 use crate::archive::Archive;
 use crate::catalogue::{Catalogue, Compiled, Refusal};
@@ -15,7 +17,6 @@ use crate::error::{say, say_rendered};
 use crate::hub::Shared;
 use crate::inspect::Counts;
 use crate::record::translate;
-use crate::schema::Schema;
 use crate::store::{Fault, Progress, Reader, Saved, Settings, Store};
 use crate::{Config, Error, TimeSource, services};
 
@@ -29,7 +30,7 @@ impl From<Refusal> for Error {
     }
 }
 
-fn restore(program: &Program, saved: &[u8]) -> Result<Graph, Fault> {
+pub(super) fn restore(program: &Program, saved: &[u8]) -> Result<Graph, Fault> {
     Graph::restore(program, saved).map_err(|error: RestoreError| Fault::Damaged(error.to_string()))
 }
 
@@ -58,7 +59,8 @@ impl Core {
         };
         let is_changed = running != wanted.catalogue || earlier != settings;
         let running = running.compile(&earlier.options()?)?;
-        let schema = Arc::new(Schema::new(running.catalogue, running.program));
+        let kept = Kept::load(&store).map_err(failed)?;
+        let schema = delayed(running.catalogue, &running.program, &kept.latencies);
         let shared = Arc::new(Shared {
             schema: RwLock::new(schema.clone()),
             changed: watch::Sender::new(()),
@@ -70,17 +72,25 @@ impl Core {
             inspection: Default::default(),
             reader: Mutex::default(),
             archive: Arc::new(Archive::new(config.archive, &config.state)),
+            timing: Default::default(),
             folder: config.state.clone(),
             store_id: store.id().map_err(failed)?,
             zone: settings.time_zone()?,
         });
         let begin = || {
-            let mut core = Self::load(config, earlier, shared, (store, saved), time)?;
+            let mut core = Self::load(
+                config,
+                earlier,
+                shared,
+                (store, saved),
+                (kept, running.program),
+                time,
+            )?;
             core.catch_up()?;
             core.counts = Counts::new(&core.schema.program);
             if core.follows_wall() {
                 let started = Some(core.graph.now()).filter(|&now| now > Instant::MIN);
-                let first = started.unwrap_or_else(|| core.target());
+                let first = started.unwrap_or_else(|| core.free_target());
                 core.spool.begin(shift(first, core.stamp_offset()));
             }
             core.settings = settings;
@@ -99,6 +109,7 @@ impl Core {
         settings: Settings,
         shared: Arc<Shared>,
         (store, saved): (Store, Option<Saved>),
+        (kept, declared): (Kept, Program),
         time: Arc<dyn TimeSource>,
     ) -> Result<Self, Fault> {
         let schema = shared.schema.read().clone();
@@ -120,9 +131,11 @@ impl Core {
             true => progress.offset.min(0),
             false => progress.offset,
         };
+        let clock = Clock::resume(time, progress.clock, offset);
         let mut core = Self {
             config: config.clone(),
-            clock: Clock::resume(time, progress.clock, offset),
+            linked: Linked::new(config, kept, declared, (clock.now(), progress.newest)),
+            clock,
             printer: Printer::new(program, &shared.zone),
             retention: Retention::load(&store, config.keep, progress.last_match)?,
             spool: Spool::load(&store, shared.clone(), &progress)?,
@@ -160,7 +173,7 @@ impl Core {
         if decided > Instant::MIN {
             self.graph.advance(decided);
         } else if self.follows_wall() && self.schema.has_clocks() {
-            let target = self.target();
+            let target = self.free_target();
             let first = self.held.next_time().map_or(target, |it| it.min(target));
             self.graph.advance(first);
         }
@@ -177,7 +190,11 @@ impl Core {
     /// Goes on under other queries, and commits. Those that are the same keep their state.
     pub(super) fn change(&mut self, compiled: Compiled) -> Result<(), Fault> {
         // The old queries get all that is due, and a new `EVERY` counts from the present.
-        let (target, began) = (self.target(), std::time::Instant::now());
+        let target = match compiled.keeps_time {
+            true => self.graph.now(),
+            false => self.target_of_change(),
+        };
+        let began = std::time::Instant::now();
         while self.has_work(target) && began.elapsed() < super::CHANGE_PATIENCE {
             self.run_slice(target)?;
         }
@@ -195,7 +212,7 @@ impl Core {
                 false => self.retention.release(store, &rider.outlet)?,
             }
         }
-        let schema = Arc::new(Schema::new(compiled.catalogue, compiled.program));
+        let schema = self.delay(compiled.catalogue, compiled.program);
         let (old, new) = (self.schema.layouts(), schema.layouts());
         let runs = self.held.save().into_iter();
         self.held = runs.map(|run| translate(run, &old, &new)).collect();
@@ -212,7 +229,8 @@ impl Core {
         Ok(())
     }
 
-    fn publish_queries(&mut self) {
+    pub(super) fn publish_queries(&mut self) {
+        self.follow_queries();
         self.rates.follow(&self.schema);
         *self.shared.schema.write() = self.schema.clone();
         self.shared.changed.send_replace(());

@@ -4,7 +4,7 @@ use std::time;
 
 use cedro::{Datum, Instant};
 
-use super::Core;
+use super::{Core, Marks};
 use crate::clock::{real, shift};
 use crate::store::Fault;
 
@@ -79,7 +79,11 @@ impl Core {
             let is_late = decidable < self.resumed;
             self.progress.last_match += 1;
             let id = self.progress.last_match;
-            let json = self.printer.print(&found, id, is_late, offset);
+            let marks = Marks {
+                is_late,
+                is_unconfirmed: (self.linked).is_unconfirmed(index, found.start(), found.time()),
+            };
+            let json = self.printer.print(&found, id, marks, offset);
             self.store.add_match(id, query, &json)?;
             (self.spool).add_match(query.event_type(), shift(found.time(), offset), &json);
             let patience = (real(query.deadline()) / 10).min(LONGEST_GATHERING);

@@ -4,7 +4,8 @@ use axum::body::Body;
 use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use cedro::Options;
+use cedro::{Duration, Options};
+use cedro_lang::analysis::query_windows;
 use serde_json::json;
 
 use super::reply::{Answer, json};
@@ -21,13 +22,22 @@ pub(super) fn unknown(name: &str) -> Refused {
 
 pub(super) async fn list(api: State) -> Answer {
     let schema = api.hub.schema();
-    let queries = schema.program.queries().iter().map(|query| {
-        json!({
+    let windows = query_windows(schema.program.compiled());
+    let queries = schema.program.queries().iter().enumerate();
+    let queries = queries.map(|(index, query)| {
+        let mut listed = json!({
             "name": query.name(),
             "type": query.event_type(),
             "deadline": seconds(query.deadline()),
             "text": schema.catalogue.query(query.name()),
-        })
+        });
+        if schema.link_latencies[index] > Duration::ZERO {
+            listed["latency"] = seconds(query.latency()).into();
+            listed["link_latency"] = seconds(schema.link_latencies[index]).into();
+            let whole = windows[index] + query.latency() + query.deadline();
+            listed["end_to_end"] = seconds(whole).into();
+        }
+        listed
     });
     Ok(json(StatusCode::OK, &queries.collect::<Vec<_>>()))
 }

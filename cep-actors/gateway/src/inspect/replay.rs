@@ -12,7 +12,7 @@ use cedro::{Datum, Duration, Instant, Program};
 use super::{Unexplained, reported};
 use crate::Hub;
 use crate::archive::reach;
-use crate::core::Printer;
+use crate::core::{Marks, Printer};
 
 /// The most events and timers, and the longest time, of all the replays for one match.
 const MOST_STEPS: u64 = 2_000_000;
@@ -26,7 +26,7 @@ const MICROSECOND: Duration = Duration::from_micros(1);
 pub(super) struct Wanted {
     pub id: u64,
     pub json: String,
-    pub is_late: bool,
+    pub marks: Marks,
     pub start: Instant,
     pub time: Instant,
     /// How many before it differ only in their ids.
@@ -63,8 +63,14 @@ impl Run<'_> {
         };
         let mut candidates: Vec<_> = self.tracer.attempts().filter(is_candidate).collect();
         for found in self.tracer.matches() {
+            // What looks like the mark may be the query's own last field.
+            let unmarked = Marks {
+                is_unconfirmed: false,
+                ..wanted.marks
+            };
+            let is_printed = |marks| self.printer.print(&found, wanted.id, marks, 0) == wanted.json;
             if (found.query(), found.time()) != (search.query, wanted.time)
-                || self.printer.print(&found, wanted.id, wanted.is_late, 0) != wanted.json
+                || ![wanted.marks, unmarked].into_iter().any(is_printed)
             {
                 continue;
             }

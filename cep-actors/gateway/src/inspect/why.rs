@@ -10,6 +10,7 @@ use super::replay::{Search, Wanted};
 use super::{Calendar, View};
 use crate::archive::sources;
 use crate::clock::shift;
+use crate::core::Marks;
 use crate::hub::blocking;
 use crate::schema::Schema;
 use crate::{Hub, Stopped, StoredMatch};
@@ -36,10 +37,10 @@ impl From<Stopped> for Unexplained {
     }
 }
 
-/// A match's text after its id, and without the mark of a late one.
+/// A match's text after its id, and without its marks.
 fn content(found: &StoredMatch) -> &str {
     let members = found.json.split_once(',').map_or("", |it| it.1);
-    (members.strip_suffix(",\"late\":true}")).unwrap_or(members.trim_end_matches('}'))
+    Marks::strip(members).1
 }
 
 fn date(found: &Json, member: &str) -> Option<Instant> {
@@ -173,8 +174,8 @@ impl Hub {
         let wanted = Wanted {
             id,
             twins: self.twins(&stored, time).await?,
+            marks: Marks::strip(&stored.json).0,
             json: stored.json,
-            is_late: fields["late"] == true,
             start,
             time,
         };

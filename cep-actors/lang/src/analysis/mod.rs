@@ -86,6 +86,12 @@ fn outputs(compiled: &Compiled) -> impl Iterator<Item = usize> {
     outputs.collect::<BTreeMap<_, _>>().into_values()
 }
 
+/// For each query, the longest from the last event that a match needs until the match's end.
+pub fn query_windows(compiled: &Compiled) -> Vec<Duration> {
+    let windows = windows(&compiled.plan.view());
+    outputs(compiled).map(|id| windows[id]).collect()
+}
+
 /// For each object, the longest from the last event that an occurrence needs until its end.
 fn windows(plan: &Plan<'_>) -> Vec<Duration> {
     let mut waits = vec![Duration::ZERO; plan.objects.len()];
