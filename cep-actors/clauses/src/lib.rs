@@ -32,6 +32,8 @@ mod context;
 mod environment;
 mod eval;
 mod graph;
+#[cfg(feature = "alloc")]
+mod judge;
 mod key;
 pub mod observe;
 pub mod plan;
@@ -52,7 +54,10 @@ mod windows;
 mod worker;
 
 pub use environment::{Environment, Match};
+pub use eval::compare_mixed;
 pub use graph::{DoesNotFit, Graph, PostError};
+#[cfg(feature = "alloc")]
+pub use judge::Judge;
 pub use key::Key;
 pub use position::{HORIZON, Position};
 pub use signal::Signal;

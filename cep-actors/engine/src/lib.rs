@@ -33,6 +33,7 @@ pub mod explain;
 mod faults;
 mod functions;
 mod graph;
+mod judge;
 mod kernel;
 mod live;
 mod loss;
@@ -57,6 +58,8 @@ pub use cedro_clauses::{Datum, Value};
 pub use cedro_kernel::{Duration, Instant};
 pub use error::Error;
 pub use graph::{EventError, Graph};
+#[doc(hidden)]
+pub use judge::judge;
 pub use live::{Blocking, Builder, LateEvent, QueryReport, Report};
 #[cfg(feature = "tokio")]
 pub use live::{Gap, Handle, Matches, Subscription, WhenFull};

@@ -42,6 +42,7 @@ pub use event::Event;
 pub use events::{Events, Step};
 pub use files::FileEvents;
 pub use input::Input;
+pub use json::fields::{each_field, name_key};
 pub use json::whole::{Member, members};
 pub use json::{JsonDecoder, MAX_JSON_DEPTH};
 pub use options::{DecimalMark, ReadOptions, WantedType};

@@ -53,7 +53,7 @@ impl<T: Copy> Names<T> {
 }
 
 /// Lower case, with one form of the Greek sigma so that a letter's place does not matter.
-fn fold(name: &str) -> impl Iterator<Item = char> {
+pub(crate) fn fold(name: &str) -> impl Iterator<Item = char> {
     let lower = name.chars().flat_map(char::to_lowercase);
     lower.map(|letter| if letter == 'ς' { 'σ' } else { letter })
 }

@@ -29,8 +29,8 @@ pub(super) fn satisfies(order: Ordering, comparison: Binary) -> bool {
     accepted >> (order as i8 + 1) & 1 == 1
 }
 
-/// Exact, though most large integers have no equal among the floats.
-fn compare_mixed(int: i64, float: f64) -> Option<Ordering> {
+/// The order of two numbers. Exact, though most large integers have no equal among the floats.
+pub fn compare_mixed(int: i64, float: f64) -> Option<Ordering> {
     match (int as f64).partial_cmp(&float)? {
         Ordering::Equal if float >= i64::MAX as f64 => Some(Ordering::Less),
         Ordering::Equal => Some(int.cmp(&(float as i64))),

@@ -8,6 +8,7 @@ mod text;
 
 use cedro_kernel::Instant;
 
+pub use compare::compare_mixed;
 pub(crate) use hash::is_plain_number;
 
 use crate::code::{Binary, Op, Operand, Unary};

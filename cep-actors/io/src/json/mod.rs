@@ -2,6 +2,7 @@
 
 mod batch;
 mod decoder;
+pub(crate) mod fields;
 mod keys;
 mod members;
 mod reader;

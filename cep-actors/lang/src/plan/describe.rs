@@ -213,7 +213,7 @@ fn constant(value: &Value<String>) -> String {
 }
 
 /// The operator's symbol, or else the function's name.
-fn symbol(operator: Binary) -> Result<&'static str, &'static str> {
+pub fn symbol(operator: Binary) -> Result<&'static str, &'static str> {
     match operator {
         Binary::And => Ok("AND"),
         Binary::Or => Ok("OR"),

@@ -14,6 +14,7 @@ mod describe;
 mod frame;
 mod identity;
 mod index;
+mod lone;
 mod lower;
 mod memory;
 mod meter;
@@ -29,6 +30,8 @@ use cedro_kernel::Duration;
 
 pub use bounds::Unbounded;
 pub use curve::Curve;
+pub use describe::symbol;
+pub use lone::lone_expression;
 pub use memory::{DEFAULT_TEXT_BYTES, Memory, ObjectMemory, Room};
 pub use meter::Meter;
 pub use needs::Needs;
