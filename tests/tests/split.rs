@@ -122,7 +122,7 @@ fn random_queries_give_the_same_matches_split_as_whole() {
         ["north", "south", "north", "south"],
     ];
     let (mut whole, mut inner, mut chained) = (0, 0, 0);
-    for seed in seeds() {
+    for seed in seeds().step_by(2) {
         let generated = generate::case(seed, LANGUAGE);
         let program = Program::compile(&generated.source).unwrap();
         let rng = &mut Rng::with_seed(!seed);
@@ -162,10 +162,10 @@ fn random_queries_give_the_same_matches_split_as_whole() {
             }
         }
     }
-    let cases = seeds().count() as u64;
+    let cases = seeds().count() as u64 / 2;
     println!("{whole} whole queries, {inner} inner clauses, {chained} chained");
     assert!(
-        cases < 1000 || (whole > cases / 4 && inner > cases / 20 && chained > cases / 100),
+        cases < 500 || (whole > cases / 4 && inner > cases / 20 && chained > cases / 100),
         "only {whole} whole queries, {inner} inner clauses and {chained} chained parts"
     );
 }

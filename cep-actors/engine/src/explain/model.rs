@@ -204,7 +204,7 @@ fn label(kind: Kind, index: usize, port: &Port) -> &'static str {
 }
 
 /// In the largest unit that divides it, as a query would spell it.
-fn duration(duration: Duration) -> String {
+pub(super) fn duration(duration: Duration) -> String {
     const UNITS: [(u64, &str); 4] = [
         (3_600_000_000, "h"),
         (60_000_000, "min"),

@@ -93,7 +93,7 @@ pub fn query_windows(compiled: &Compiled) -> Vec<Duration> {
 }
 
 /// For each object, the longest from the last event that an occurrence needs until its end.
-fn windows(plan: &Plan<'_>) -> Vec<Duration> {
+pub fn windows(plan: &Plan<'_>) -> Vec<Duration> {
     let mut waits = vec![Duration::ZERO; plan.objects.len()];
     for (id, object) in plan.objects.iter().enumerate() {
         if object.kind.has_windows() {
