@@ -200,6 +200,13 @@ impl Filter {
             && !Proof::new().excludes(self.shape(), other.shape())
     }
 
+    /// Roughly its size in a message.
+    pub(crate) fn weight(&self) -> usize {
+        let text = self.event_type().into_iter().chain(self.condition());
+        let offsets = self.code().map_or(0, |code| code.zone().offsets().len());
+        8 + text.map(str::len).sum::<usize>() + 16 * offsets
+    }
+
     pub(crate) fn shape(&self) -> &Shape {
         &self.0.shape
     }
