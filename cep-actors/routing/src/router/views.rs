@@ -21,12 +21,7 @@ impl Router {
             }
             // A new neighbour is told only of reachable gateways, so it may lack these.
             for id in survey.returned {
-                let via = self.topology.via(id);
-                let others = self
-                    .links
-                    .iter_mut()
-                    .filter(|(peer, _)| Some(**peer) != via);
-                others.for_each(|(_, link)| _ = link.records_owed.insert(id));
+                self.flood(id);
             }
             self.changed = true;
         }

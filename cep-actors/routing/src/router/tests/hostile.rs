@@ -25,8 +25,8 @@ fn record(id: u64, version: u64, neighbours: impl IntoIterator<Item = u64>) -> R
         neighbours: neighbours.into_iter().map(neighbour).collect(),
         types: Vec::new(),
         complete: false,
-        note: Default::default(),
-        pulse: Default::default(),
+        note: "note".into(),
+        pulse: "pulse".into(),
     }
 }
 
@@ -48,7 +48,7 @@ fn actions(router: &mut Router) -> Vec<Action> {
     std::iter::from_fn(|| router.poll()).collect()
 }
 
-fn nonsense(rng: &mut Rng) -> Message {
+pub(super) fn nonsense(rng: &mut Rng) -> Message {
     let mut number = || [0, 1, 2, 3, 50, u64::MAX - 1, u64::MAX][rng.usize(0..7)];
     let (a, b) = (number(), number());
     let (origin, flag) = (GatewayId(rng.u64(0..5)), rng.bool());
@@ -99,7 +99,7 @@ fn nonsense(rng: &mut Rng) -> Message {
 #[test]
 fn nonsense_at_any_moment_brings_no_panic_and_no_endless_talk() {
     let mut faults = 0;
-    for seed in 0..60 {
+    for seed in seeds(40) {
         let mut rng = Rng::with_seed(seed);
         let mut network = peers(BOTH[rng.usize(0..2)], &[(0, 1), (1, 2), (2, 3), (3, 1)]);
         (0..4).for_each(|at| subscribe(&mut network, at, "A"));

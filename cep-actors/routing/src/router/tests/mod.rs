@@ -5,12 +5,18 @@ mod filters;
 mod hostile;
 mod random;
 mod topology;
+mod world;
 
 use crate::{Event, Filter, Forwarding, Gateway, Role, Router, network::Network};
 use std::time::Duration;
 
 const BOTH: [Forwarding; 2] = [Forwarding::Subscriptions, Forwarding::Advertisements];
 const MILLI: Duration = Duration::from_millis(1);
+
+/// `CEDRO_ROUTING_SEEDS` asks for a longer run.
+fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("CEDRO_ROUTING_SEEDS").map_or(usual, |count| count.parse().unwrap())
+}
 
 fn filter(text: &str) -> Filter {
     text.parse().unwrap()

@@ -1,233 +1,14 @@
-//! Random layouts, settings, faults and delays, against what one central gateway would deliver.
+//! Random layouts, settings, faults and delays.
 
-use super::*;
-use crate::{Upward, network::Crossing};
+use super::{world::World, *};
+use crate::{Message, network::Delivery};
 use fastrand::Rng;
-use std::{collections::BTreeSet, sync::LazyLock};
-
-const TYPES: [&str; 3] = ["A", "B", "C"];
-
-static FILTERS: LazyLock<Vec<Filter>> = LazyLock::new(|| {
-    let conditions = [
-        "",
-        "(v > 2)",
-        "(v > 6)",
-        "(v = 8)",
-        "(v < 5)",
-        "(v IN (1, 8))",
-    ];
-    let of_types = (TYPES.iter()).flat_map(|name| conditions.map(|c| format!("{name}{c}")));
-    let texts = of_types.chain(["*(v = 3)".into(), "*(v > 7)".into()]);
-    texts.map(|text| filter(&text)).collect()
-});
-
-/// `CEDRO_ROUTING_SEEDS` asks for a longer run.
-fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..std::env::var("CEDRO_ROUTING_SEEDS").map_or(usual, |count| count.parse().unwrap())
-}
-
-struct World {
-    seed: u64,
-    rng: Rng,
-    network: Network,
-    size: usize,
-    links: Vec<(usize, usize)>,
-    subscriptions: Vec<Vec<Filter>>,
-    /// For each gateway, the origin and number of each event that it must get.
-    expected: Vec<Vec<(usize, u64)>>,
-}
-
-impl World {
-    /// A chain, a star or a tree; alone, closed to a ring or meshed; of peers, parents or both.
-    fn new(seed: u64, upward_all: bool) -> Self {
-        let mut rng = Rng::with_seed(seed);
-        let size = rng.usize(2..9);
-        let (advertising, parents) = (rng.u8(0..3), rng.u8(0..3));
-        let mut network = Network::new(size, |_, settings| {
-            settings.forwarding = BOTH[usize::from(rng.u8(0..2) < advertising)];
-            settings.window = [1, 200, 100_000][rng.usize(0..3)];
-            if upward_all && rng.bool() {
-                settings.upward = Upward::All;
-            }
-        });
-        let shape = rng.usize(0..3);
-        let mut links: Vec<_> = (1..size)
-            .map(|at| (at, [at - 1, 0, rng.usize(0..at)][shape]))
-            .collect();
-        let extra = (0..size).map(|_| (rng.usize(1..size), rng.usize(0..size)));
-        let extra: Vec<_> = [(size - 1, 0)].into_iter().chain(extra).collect();
-        for (a, b) in extra.into_iter().take([0, 1, size][rng.usize(0..3)]) {
-            if a != b && !links.contains(&(a, b)) && !links.contains(&(b, a)) {
-                links.push((a, b));
-            }
-        }
-        for &(a, b) in &links {
-            let role = [Role::Peer, Role::Parent][usize::from(rng.u8(0..2) < parents)];
-            network.link(a, b, role, MILLI * rng.u32(1..4));
-        }
-        let mut world = Self {
-            seed,
-            rng,
-            network,
-            size,
-            links,
-            subscriptions: vec![Vec::new(); size],
-            expected: vec![Vec::new(); size],
-        };
-        world.run(usize::MAX);
-        world
-    }
-
-    fn run(&mut self, steps: usize) {
-        for step in 0..steps {
-            assert!(step < 1_000_000, "seed {}: it never settles", self.seed);
-            if !self.network.step(|count| self.rng.usize(0..count)) {
-                break;
-            }
-        }
-    }
-
-    fn run_a_little(&mut self) {
-        let steps = [0, 3, 20, 200][self.rng.usize(0..4)];
-        self.run(steps);
-    }
-
-    /// Runs no further than until a gateway's flush is complete.
-    fn await_flush(&mut self, at: usize, flush: u64) {
-        while self.network.hosts[at].flushed < flush {
-            let stepped = self.network.step(|count| self.rng.usize(0..count));
-            assert!(stepped, "seed {}: a flush is stuck", self.seed);
-        }
-    }
-
-    fn any_filter(&mut self) -> Filter {
-        self.rng.choice(FILTERS.iter()).unwrap().clone()
-    }
-
-    fn change_subscriptions(&mut self) {
-        let mut flushes = Vec::new();
-        for _ in 0..self.rng.usize(1..=self.size + 2) {
-            let at = self.rng.usize(0..self.size);
-            if self.rng.u8(0..3) == 0
-                && let Some(filter) = self.subscriptions[at].pop()
-            {
-                self.network.unsubscribe(at, &filter);
-            } else {
-                let filter = self.any_filter();
-                self.subscriptions[at].push(filter.clone());
-                self.network.subscribe(at, filter);
-            }
-            flushes.push((at, router(&mut self.network, at).flush()));
-            self.run_a_little();
-        }
-        for (at, flush) in flushes {
-            self.await_flush(at, flush);
-        }
-    }
-
-    fn publish(&mut self) {
-        let origin = self.rng.usize(0..self.size);
-        for _ in 0..self.rng.usize(1..6) {
-            let event = event(TYPES[self.rng.usize(0..3)], self.rng.u32(0..10));
-            let seq = self.network.publish(origin, event.clone());
-            for at in (0..self.size).filter(|&at| at != origin) {
-                if self.subscriptions[at].iter().any(|f| f.accepts(&event)) {
-                    self.expected[at].push((origin, seq));
-                }
-            }
-        }
-    }
-
-    /// Changes that must make no difference to any delivery.
-    fn stir(&mut self) {
-        let (at, any) = (self.rng.usize(0..self.size), self.any_filter());
-        let own = self.subscriptions[at].first().cloned();
-        match (self.rng.u8(0..6), own) {
-            (0, _) => self.network.advertise(at, any),
-            (1, _) => (FILTERS.iter()).for_each(|f| self.network.unadvertise(at, f)),
-            (2, _) => _ = self.network.router(at).map(Router::flush),
-            (3, _) => self.network.pass(MILLI * self.rng.u32(0..6000)),
-            (4, Some(own)) if own.covers(&any) => {
-                self.network.subscribe(at, any.clone());
-                self.run_a_little();
-                self.network.unsubscribe(at, &any);
-            }
-            _ => self.network.subscribe(at, filter("Never")),
-        }
-    }
-
-    fn break_something(&mut self) {
-        let at = self.rng.usize(0..self.size);
-        let (a, b) = self.links[self.rng.usize(0..self.links.len())];
-        match self.rng.u8(0..6) {
-            0 | 1 => self.network.cut(a, b),
-            2 | 3 => self.network.mend(a, b),
-            4 => self.network.kill(at),
-            _ => self.network.restart(at),
-        }
-    }
-
-    fn mend_everything(&mut self) {
-        for at in 0..self.size {
-            if self.network.hosts[at].router().is_none() {
-                self.network.restart(at);
-            }
-        }
-        for (a, b) in self.links.clone() {
-            self.network.mend(a, b);
-            self.run_a_little();
-        }
-        self.run(usize::MAX);
-    }
-
-    fn check_deliveries(&self, at: usize) {
-        let (host, seed) = (&self.network.hosts[at], self.seed);
-        let mut got: Vec<_> = host.delivered.iter().map(|d| (d.origin, d.seq)).collect();
-        let mut expected = self.expected[at].clone();
-        // Stable, so that each origin's order is compared.
-        got.sort_by_key(|&(origin, _)| origin);
-        expected.sort_by_key(|&(origin, _)| origin);
-        assert_eq!(got, expected, "seed {seed}, gateway {at}");
-        let trouble = (host.gaps, &host.faults[..], &host.warnings[..]);
-        assert_eq!(trouble, (0, &[][..], &[][..]), "seed {seed}, gateway {at}");
-    }
-
-    fn check_everything(&mut self) {
-        for at in 0..self.size {
-            self.check_deliveries(at);
-            let gateways = router(&mut self.network, at).gateways();
-            let caught_up = gateways.iter().filter(|g| g.caught_up).count();
-            assert_eq!(caught_up, self.size - 1, "seed {}", self.seed);
-        }
-    }
-
-    /// The links on the tree's paths from each event's origin to those who want it.
-    fn needed_crossings(&mut self) -> BTreeSet<Crossing> {
-        let mut needed = BTreeSet::new();
-        for (at, expected) in self.expected.iter().enumerate() {
-            for &(origin, seq) in expected {
-                let mut to = at;
-                while to != origin {
-                    let seen = seen_from(&mut self.network, to, origin as u64).unwrap();
-                    let from = seen.route.unwrap().via.0 as usize;
-                    needed.insert(Crossing {
-                        origin,
-                        seq,
-                        from,
-                        to,
-                    });
-                    to = from;
-                }
-            }
-        }
-        needed
-    }
-}
+use std::collections::BTreeSet;
 
 #[test]
 fn everyone_gets_what_a_central_gateway_would_give_despite_faults() {
     let mut deliveries = 0;
-    for seed in seeds(40) {
+    for seed in seeds(70) {
         let mut world = World::new(seed, true);
         for _ in 0..3 {
             world.change_subscriptions();
@@ -289,4 +70,51 @@ fn a_flush_waits_for_all_that_was_logged_even_if_the_tree_changes() {
         world.await_flush(at, flush);
         world.check_deliveries(at);
     }
+}
+
+/// What was published before such a subscription took effect may come or not.
+#[test]
+fn a_subscription_made_amid_faults_misses_nothing_after_its_flush() {
+    for seed in seeds(40) {
+        let mut world = World::new(seed, true);
+        let mut waiting: Vec<(usize, u64, Filter)> = Vec::new();
+        for _ in 0..80 {
+            let (at, filter) = (world.rng.usize(0..world.size), world.any_filter());
+            match world.rng.u8(0..5) {
+                0 => world.break_something(),
+                1 => world.stir(),
+                2 if world.network.hosts[at].router().is_some() => {
+                    world.network.subscribe(at, filter.clone());
+                    waiting.push((at, router(&mut world.network, at).flush(), filter));
+                }
+                _ => world.publish(),
+            }
+            world.run_a_little();
+            let hosts = &world.network.hosts;
+            for (at, _, filter) in waiting.extract_if(.., |w| hosts[w.0].flushed >= w.1) {
+                world.subscriptions[at].push(filter);
+            }
+        }
+        world.mend_everything();
+        for (host, expected) in world.network.hosts.iter_mut().zip(&world.expected) {
+            host.delivered.sort_by_key(|d| d.origin);
+            let in_order = |a: &Delivery, b: &Delivery| (a.origin, a.seq) < (b.origin, b.seq);
+            assert!(host.delivered.is_sorted_by(in_order), "seed {seed}");
+            (host.delivered).retain(|d| expected.contains(&(d.origin, d.seq)));
+        }
+        world.check_everything();
+    }
+}
+
+#[test]
+fn messages_survive_serialisation() {
+    let mut rng = Rng::with_seed(0);
+    let mut kinds = BTreeSet::new();
+    for _ in 0..200 {
+        let message = super::hostile::nonsense(&mut rng);
+        let text = serde_json::to_string(&message).unwrap();
+        assert_eq!(serde_json::from_str::<Message>(&text).unwrap(), message);
+        kinds.insert(message.kind());
+    }
+    assert_eq!(kinds.len(), 13);
 }
