@@ -11,8 +11,7 @@ use super::{
 use crate::{Event, Filter, GatewayId, Index, Message, message::Changes, topology::MAX_TYPES};
 use std::{collections::BTreeMap, time::Duration};
 
-/// The most filters of one kind that are held for a neighbour, and the most bytes of their text.
-const MAX_FILTERS: usize = 1_000_000;
+/// The most bytes of filters of one kind that are held for a neighbour.
 const MAX_FILTER_TEXT: usize = 64 * 1024 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -224,7 +223,7 @@ impl Router {
             link.subscriptions.offer.reconsider(&advertisements);
         }
         let held = &link.exchange(kind).held;
-        match held.len() > MAX_FILTERS || held.bytes() > MAX_FILTER_TEXT {
+        match held.len() > self.settings.most_filters || held.bytes() > MAX_FILTER_TEXT {
             true => Err(Fault::TooManyFilters),
             false => Ok(()),
         }

@@ -88,20 +88,19 @@ impl Held {
     pub fn set(&mut self, filter: &Filter, present: bool) -> bool {
         let key = filter.type_key().unwrap_or_default();
         let of_type = self.by_type.entry(key.into()).or_default();
-        let changed = match present {
-            true => of_type.insert(filter.clone()),
-            false => of_type.remove(filter),
-        };
-        if of_type.is_empty() {
-            self.by_type.remove(key);
-        }
-        if changed && present {
+        let mut changed = false;
+        if present && of_type.insert(filter.clone()) {
+            changed = true;
             self.len += 1;
             self.bytes += filter.weight();
-        } else if changed {
+        } else if !present && let Some(held) = of_type.take(filter) {
+            changed = true;
             self.len -= 1;
-            // Equal filters may be spelt differently.
-            self.bytes = self.bytes.saturating_sub(filter.weight());
+            // Equal filters may be spelt differently, so it is the held one that counts.
+            self.bytes -= held.weight();
+        }
+        if of_type.is_empty() {
+            self.by_type.remove(key);
         }
         changed
     }

@@ -29,7 +29,7 @@ pub struct Settings {
     /// This gateway.
     pub id: GatewayId,
     /// Its name, cut to 256 bytes. An unreachable gateway is no longer listed once a new one
-    /// has taken its name, as when a gateway without a store starts again.
+    /// comes with its name, as when a gateway without a store starts again.
     pub name: String,
     /// Which subscriptions come here.
     pub forwarding: Forwarding,
@@ -42,10 +42,13 @@ pub struct Settings {
     pub progress_every: Duration,
     /// The bytes of events that each neighbour may have under way to here.
     pub window: u32,
+    /// The most subscriptions, and the most advertisements, that are held for one neighbour.
+    pub most_filters: usize,
 }
 
 impl Settings {
-    /// The defaults: a look back of 10 minutes, progress every 5 s, and a window of 512 KiB.
+    /// The defaults: a look back of 10 minutes, progress every 5 s, a window of 512 KiB, and a
+    /// million filters.
     pub fn new(id: GatewayId, name: impl Into<String>) -> Self {
         Self {
             id,
@@ -55,6 +58,7 @@ impl Settings {
             look_back: Duration::from_secs(600),
             progress_every: Duration::from_secs(5),
             window: 512 * 1024,
+            most_filters: 1_000_000,
         }
     }
 }

@@ -21,8 +21,8 @@ pub const MAX_GATEWAYS: usize = 4096;
 #[derive(Debug)]
 struct Entry {
     record: Arc<Record>,
-    /// When it was first reachable, unless it has been forgotten since.
-    met: Option<Duration>,
+    /// The time and turn at which it was first reachable, unless it has been forgotten since.
+    met: Option<(Duration, u64)>,
     /// The turn at which its record came or it was last reachable.
     seen: u64,
 }
@@ -61,7 +61,7 @@ impl Topology {
             neighbours: Vec::new(),
             ..record
         });
-        let (met, seen) = (Some(Duration::ZERO), 0);
+        let (met, seen) = (Some((Duration::ZERO, 0)), 0);
         self.others.insert(record.id, Entry { record, met, seen });
     }
 
@@ -100,7 +100,7 @@ impl Topology {
         for (&id, entry) in &mut self.others {
             if tree.routes.contains_key(&id) {
                 entry.seen = self.turn;
-                entry.met.get_or_insert(now);
+                entry.met.get_or_insert((now, self.turn));
                 if !self.tree.routes.contains_key(&id) {
                     returned.push(id);
                 }
@@ -128,7 +128,7 @@ impl Topology {
     }
 
     pub fn met(&self, id: GatewayId) -> Option<Duration> {
-        self.others.get(&id)?.met
+        self.others.get(&id)?.met.map(|(time, _)| time)
     }
 
     pub fn routes(&self) -> &BTreeMap<GatewayId, Route> {
@@ -144,15 +144,16 @@ impl Topology {
         self.tree.digest
     }
 
-    /// The gateways that are reachable or were, but for those that a namesake has replaced.
+    /// The gateways that are reachable or were, but for those that a namesake has replaced. Two
+    /// that were ever reachable together are different gateways, whatever their names.
     pub fn listed(&self) -> impl Iterator<Item = &Arc<Record>> {
         let mut last_met = BTreeMap::new();
         for entry in self.others.values() {
-            let met = last_met.entry(entry.record.name.as_str()).or_insert(None);
-            *met = entry.met.max(*met);
+            let met = last_met.entry(entry.record.name.as_str()).or_insert(0);
+            *met = entry.met.map_or(0, |(_, turn)| turn).max(*met);
         }
         let is_listed = move |entry: &&Entry| {
-            let replaced = entry.met < last_met[entry.record.name.as_str()];
+            let replaced = entry.seen < last_met[entry.record.name.as_str()];
             self.via(entry.record.id).is_some() || (entry.met.is_some() && !replaced)
         };
         let listed = self.others.values().filter(is_listed);

@@ -179,6 +179,18 @@ fn a_neighbour_that_takes_nothing_is_dropped_before_its_queue_grows_too_long() {
 }
 
 #[test]
+fn too_many_filters_close_the_link_and_are_all_let_go() {
+    let mut network = Network::new(3, |at, settings| settings.most_filters = [99, 3, 99][at]);
+    network.wire_up([(0, 1, Role::Peer), (1, 2, Role::Peer)]);
+    for v in 0..4 {
+        assert_eq!(network.hosts[1].faults, []);
+        subscribe(&mut network, 2, &format!("A(v = {v})"));
+    }
+    assert_eq!(network.hosts[1].faults, [Fault::TooManyFilters]);
+    assert!((0..2).all(|at| router(&mut network, at).filters.wanted.is_empty()));
+}
+
+#[test]
 fn invented_gateways_take_bounded_room_and_displace_no_real_one() {
     let mut network = chain(Forwarding::Subscriptions);
     network.cut(1, 2);

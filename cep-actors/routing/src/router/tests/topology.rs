@@ -68,10 +68,22 @@ fn a_new_gateway_replaces_a_dead_one_of_the_same_name() {
     network.link(0, 1, Role::Peer, MILLI);
     network.settle();
     network.kill(1);
-    network.pass(MILLI);
     network.link(0, 2, Role::Peer, MILLI);
     assert_eq!(via(&mut network, 0, 2), Some(2));
     assert_eq!(seen_from(&mut network, 0, 1), None);
+}
+
+#[test]
+fn a_dead_gateway_stays_listed_beside_a_namesake_that_it_lived_with() {
+    let mut network = Network::new(3, |_, settings| settings.name = "same".into());
+    for at in [1, 2] {
+        network.pass(MILLI);
+        network.link(0, at, Role::Peer, MILLI);
+        network.settle();
+    }
+    network.kill(1);
+    network.settle();
+    assert_eq!(seen_from(&mut network, 0, 1).unwrap().route, None);
 }
 
 #[test]
