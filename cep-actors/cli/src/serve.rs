@@ -38,6 +38,12 @@ pub struct ServeArgs {
     /// The zone of dates that name none, of printed dates and of hour() [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     timezone: Option<String>,
+    /// Links to the gateway that listens there; may be given several times
+    #[arg(long, value_name = "ADDR")]
+    peer: Vec<String>,
+    /// Links to the gateway that listens there, as its child in a hierarchy
+    #[arg(long, value_name = "ADDR")]
+    parent: Option<String>,
 }
 
 impl From<cedro_gateway::Error> for Failure {
@@ -58,6 +64,8 @@ impl ServeArgs {
         config.lateness = self.lateness.or(config.lateness);
         config.clock = self.clock.unwrap_or(config.clock);
         config.timezone = self.timezone.unwrap_or(config.timezone);
+        self.peer.iter().for_each(|it| config.add_peer(it));
+        self.parent.iter().for_each(|it| config.add_parent(it));
         let token = self.token.or_else(inherited_token);
         if token.is_some() || self.token_file.is_some() {
             (config.token, config.token_file) = (token, self.token_file);

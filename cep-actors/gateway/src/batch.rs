@@ -46,6 +46,9 @@ pub struct Batch {
     pub(crate) is_backlog: bool,
     pub(crate) items: Vec<Item>,
     pub(crate) cursor: Option<Vec<u8>>,
+    /// The gateway whose events these are, if they came over a link.
+    pub(crate) origin: Option<cedro_routing::GatewayId>,
+    pub(crate) arrival: crate::links::Arrival,
     bytes: usize,
 }
 
@@ -57,6 +60,8 @@ impl Batch {
             is_backlog: false,
             items: Vec::new(),
             cursor: None,
+            origin: None,
+            arrival: Default::default(),
             bytes: 0,
         }
     }
@@ -83,7 +88,7 @@ impl Batch {
         self.push(Value::from(object).to_string().into(), reading.into(), time);
     }
 
-    fn push(&mut self, text: Bytes, reading: Arc<Reading>, time: Option<Instant>) {
+    pub(crate) fn push(&mut self, text: Bytes, reading: Arc<Reading>, time: Option<Instant>) {
         self.bytes += text.len();
         self.items.push(Item::Json {
             text,

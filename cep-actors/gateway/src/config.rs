@@ -7,8 +7,8 @@ use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer};
 
-use crate::Error;
 use crate::connectors::{self, Named};
+use crate::{Error, links};
 
 /// How a gateway is set up. The manual describes each key.
 #[derive(Clone, Debug, Deserialize)]
@@ -35,6 +35,8 @@ pub struct Config {
     pub(crate) mdns: Option<crate::announce::Config>,
     pub(crate) services: connectors::requested::Config,
     pub(crate) archive: crate::archive::Settings,
+    pub(crate) links: links::Settings,
+    pub(crate) peer: Named<links::Peer>,
     pub(crate) mqtt: Named<connectors::Mqtt>,
     pub(crate) tcp: Named<connectors::Listener>,
     pub(crate) udp: Named<connectors::Listener>,
@@ -66,6 +68,8 @@ impl Default for Config {
             mdns: None,
             services: Default::default(),
             archive: Default::default(),
+            links: Default::default(),
+            peer: Named::new(),
             mqtt: Named::new(),
             tcp: Named::new(),
             udp: Named::new(),
@@ -105,6 +109,16 @@ impl Config {
         config.state = config.resolve(&config.state);
         config.token_file = config.token_file.as_ref().map(|path| config.resolve(path));
         Ok(config)
+    }
+
+    /// Links to the gateway that listens at `address`, as `--peer` does.
+    pub fn add_peer(&mut self, address: &str) {
+        self.links.peers.push(links::Peer::at(address, false));
+    }
+
+    /// Links to the gateway that listens at `address` as its child, as `--parent` does.
+    pub fn add_parent(&mut self, address: &str) {
+        self.links.peers.push(links::Peer::at(address, true));
     }
 
     pub(crate) fn read_token(&self) -> Result<Option<String>, Error> {

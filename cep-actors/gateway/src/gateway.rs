@@ -10,7 +10,7 @@ use crate::clock::SystemTime;
 use crate::core::{Command, Core};
 use crate::hub::blocking;
 use crate::sensors::Registry;
-use crate::{Config, Error, Hub, TimeSource, announce, connectors, http};
+use crate::{Config, Error, Hub, TimeSource, announce, connectors, http, links};
 
 /// A running gateway. It needs a tokio runtime. Dropping it stops it, without waiting.
 pub struct Gateway {
@@ -30,12 +30,13 @@ impl Gateway {
 
     /// As [`Gateway::start`], on other clocks. Call [`Hub::settle`] after moving them.
     pub async fn start_with_time(
-        config: Config,
+        mut config: Config,
         file_name: &str,
         queries: &str,
         time: Arc<dyn TimeSource>,
     ) -> Result<Self, Error> {
         let server = http::Server::bind(&config).await?;
+        config.links.address = Some(server.address());
         let sensors = Arc::new(Registry::new(time.clone()));
         let (settings, name, text) = (config.clone(), file_name.to_owned(), queries.to_owned());
         let core = blocking(move || Core::recover(&settings, (&name, &text), time));
@@ -43,6 +44,7 @@ impl Gateway {
         let (commands, inbox) = mpsc::channel();
         let hub = Hub {
             shared: core.shared(),
+            links: core.shared().links.clone(),
             commands,
             sensors,
         };
@@ -58,6 +60,10 @@ impl Gateway {
             core: Some(core),
             announcer: None,
             hub,
+        };
+        let started = match started {
+            Ok(()) => links::start(&config, &gateway.hub).await,
+            failed => failed,
         };
         match started.and_then(|()| announce::start(&config, gateway.address, &gateway.hub)) {
             Ok(announcer) => {

@@ -32,6 +32,7 @@ pub(crate) struct Shared {
     pub last_id: watch::Sender<u64>,
     pub stopping: watch::Sender<bool>,
     pub failure: Mutex<Option<Error>>,
+    pub links: crate::links::Links,
     pub metrics: Mutex<Metrics>,
     pub inspection: Inspection,
     pub reader: Mutex<Option<Reader>>,
@@ -57,6 +58,7 @@ pub struct Hub {
     /// Each sender waits for its answer, so the limits on connections bound this queue.
     pub(crate) commands: mpsc::Sender<Command>,
     pub(crate) sensors: Arc<Registry>,
+    pub(crate) links: crate::links::Links,
 }
 
 /// What a request adds to a batch.

@@ -44,6 +44,7 @@ mod gateway;
 mod http;
 mod hub;
 mod inspect;
+mod links;
 mod metrics;
 mod outlet;
 mod payload;

@@ -157,8 +157,8 @@ impl Metrics {
 
 /// Writing to a string cannot fail.
 #[derive(Default)]
-struct Page {
-    text: String,
+pub(crate) struct Page {
+    pub text: String,
     family: String,
 }
 
@@ -185,12 +185,12 @@ impl Page {
         };
     }
 
-    fn one(&mut self, name: &str, help: &str, value: impl Display) {
+    pub fn one(&mut self, name: &str, help: &str, value: impl Display) {
         self.family(name, help);
         self.sample("", &[], value);
     }
 
-    fn each(
+    pub fn each(
         &mut self,
         name: &str,
         help: &str,

@@ -56,6 +56,12 @@ impl Texts {
         }
     }
 
+    /// The type and the object.
+    pub fn get(&self, slot: Slot) -> (&str, &[u8]) {
+        let json = &self.bytes[slot.start..][..slot.length as usize];
+        (&self.names[slot.name as usize], json)
+    }
+
     pub fn add(&mut self, event_type: &str, json: &[u8]) -> Slot {
         let mut few = self.names.iter().take(FEW_NAMES);
         let known = few.position(|name| name == event_type).map(|it| it as u32);
@@ -119,12 +125,13 @@ impl Chunk {
 
     pub fn get(&self, index: usize) -> Stored<'_> {
         let (time, slot) = self.slots[index];
+        let (event_type, json) = self.texts.get(slot);
         Stored {
             sequence: self.first + index as u64,
             time,
             kind: self.kind,
-            event_type: &self.texts.names[slot.name as usize],
-            json: &self.texts.bytes[slot.start..][..slot.length as usize],
+            event_type,
+            json,
         }
     }
 

@@ -14,7 +14,11 @@ pub struct Backoff {
 
 impl Backoff {
     pub fn next_wait(&mut self) -> Duration {
-        let full = LONGEST.min(FIRST * (1 << self.failures.min(16)));
+        self.next_wait_up_to(LONGEST)
+    }
+
+    pub fn next_wait_up_to(&mut self, longest: Duration) -> Duration {
+        let full = longest.min(FIRST * (1 << self.failures.min(16)));
         self.failures = self.failures.saturating_add(1);
         full - full / 1024 * u32::from(RandomState::new().hash_one(()) as u8)
     }

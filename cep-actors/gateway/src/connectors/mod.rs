@@ -32,14 +32,17 @@ use crate::{Config, Error, Hub};
 use outlet::Types;
 use port::{Connector, Port};
 
+pub(crate) use backoff::Backoff;
 pub(crate) use coap::Config as Coap;
 pub(crate) use files::{
     append::Config as File, folder::Config as Folder, follow::Config as Follow,
 };
 pub(crate) use listen::Config as Listener;
 pub(crate) use mqtt::Config as Mqtt;
+pub(crate) use net::{Endpoint, Scheme, Stream, Tls};
 pub(crate) use node::Config as Node;
 pub(crate) use requested::{Destination, Objection, Offer, Prepared};
+pub(crate) use secret::Secret;
 pub(crate) use sensors::{Config as SensorSection, Service as SensorService};
 pub(crate) use webhook::Config as Webhook;
 

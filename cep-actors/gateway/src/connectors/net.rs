@@ -1,4 +1,4 @@
-//! Outgoing connections, with or without TLS.
+//! Outgoing connections, with or without TLS, and the certificate for incoming ones.
 
 use std::io;
 use std::net::SocketAddr;
@@ -9,10 +9,10 @@ use hyper::Uri;
 use serde::Deserialize;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, lookup_host};
-use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
-use tokio_rustls::rustls::{ClientConfig, RootCertStore, crypto};
+use tokio_rustls::rustls::{ClientConfig, RootCertStore, ServerConfig, crypto};
+use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 use super::reach::Reach;
 
@@ -130,27 +130,55 @@ impl Tls {
         if roots.is_empty() {
             return Err("found no authority to trust; name its PEM file in `ca`".into());
         }
-        #[allow(
-            deprecated,
-            reason = "ring has no post-quantum keys, but builds far faster"
-        )]
-        let provider = crypto::ring::default_provider();
-        let builder = ClientConfig::builder_with_provider(provider.into())
+        let builder = ClientConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .map_err(|error| error.to_string())?
             .with_root_certificates(roots);
+        match self.identity(base)? {
+            None => Ok(builder.with_no_client_auth()),
+            Some((chain, key)) => {
+                (builder.with_client_auth_cert(chain, key)).map_err(|error| error.to_string())
+            }
+        }
+    }
+
+    pub fn has_certificate(&self) -> bool {
+        self.certificate.is_some()
+    }
+
+    /// None without a certificate.
+    pub fn acceptor(&self, base: &Path) -> Result<Option<TlsAcceptor>, String> {
+        let Some((chain, key)) = self.identity(base)? else {
+            return Ok(None);
+        };
+        let server = ServerConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+            .map_err(|error| error.to_string())?;
+        Ok(Some(Arc::new(server).into()))
+    }
+
+    fn identity(&self, base: &Path) -> Result<Option<Identity>, String> {
         match (&self.certificate, &self.key) {
-            (None, None) => Ok(builder.with_no_client_auth()),
+            (None, None) => Ok(None),
             (Some(certificate), Some(key)) => {
                 let key = PrivateKeyDer::from_pem_file(base.join(key))
                     .map_err(|_| format!("cannot read a private key from {}", key.display()))?;
-                builder
-                    .with_client_auth_cert(certificates(&base.join(certificate))?, key)
-                    .map_err(|error| error.to_string())
+                Ok(Some((certificates(&base.join(certificate))?, key)))
             }
             _ => Err("`certificate` and `key` go together".into()),
         }
     }
+}
+
+type Identity = (Vec<CertificateDer<'static>>, PrivateKeyDer<'static>);
+
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum keys, but builds far faster"
+)]
+fn provider() -> Arc<crypto::CryptoProvider> {
+    crypto::ring::default_provider().into()
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {

@@ -135,6 +135,8 @@ impl Core {
         }
         taken.sort_by_key(|&(time, own, ..)| (time, own));
         let offset = self.stamp_offset();
+        let own = taken.iter().map(|&(time, _, entry)| (time, entry.whole));
+        self.outbox.add_events(&self.store, decoded, own, offset)?;
         let slots = (taken.iter()).map(|&(time, _, entry)| (shift(time, offset), entry.whole));
         let whole = (decoded.texts.clone(), slots.collect());
         self.spool.add(&self.store, (Kind::Event, clock), whole)?;

@@ -118,9 +118,11 @@ impl Core {
         self.linked.prepare(&self.store)?;
         let clock = self.shown_clock();
         self.spool.prepare(&self.store, clock)?;
+        self.outbox.prepare(&self.store)?;
         self.store.commit(&mut self.progress)?;
 
         self.spool.publish();
+        self.outbox.publish();
         self.measure_responses();
         let publish = |id: &mut u64| std::mem::replace(id, last) != last;
         self.shared.last_id.send_if_modified(publish);

@@ -83,6 +83,7 @@ pub(crate) struct Core {
     /// Before the store, so that the archive is closed while the folder is still locked.
     spool: Spool,
     store: Store,
+    outbox: crate::links::Outbox,
     progress: Progress,
     journal: Journal,
     pending: Pending,

@@ -16,6 +16,7 @@ use crate::clock::{Clock, shift};
 use crate::error::{say, say_rendered};
 use crate::hub::Shared;
 use crate::inspect::Counts;
+use crate::links::{Links, Outbox};
 use crate::record::translate;
 use crate::store::{Fault, Progress, Reader, Saved, Settings, Store};
 use crate::{Config, Error, TimeSource, services};
@@ -68,6 +69,7 @@ impl Core {
             last_id: watch::Sender::new(0),
             stopping: watch::Sender::new(false),
             failure: Mutex::default(),
+            links: Links::new(config, &store, time.clone())?,
             metrics: Mutex::default(),
             inspection: Default::default(),
             reader: Mutex::default(),
@@ -139,6 +141,7 @@ impl Core {
             printer: Printer::new(program, &shared.zone),
             retention: Retention::load(&store, config.keep, progress.last_match)?,
             spool: Spool::load(&store, shared.clone(), &progress)?,
+            outbox: Outbox::load(&store, shared.links.clone(), &config.links)?,
             rates: Default::default(),
             counts: Counts::new(program),
             journal: Default::default(),

@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
 
-use super::{Refused, State, console};
+use super::{Refused, State, console, links};
 use crate::{Config, Error};
 
 const CROSS_ORIGIN_HEADERS: [(header::HeaderName, &str); 4] = [
@@ -108,7 +108,8 @@ impl Guard {
             return forbidden("a page from another origin must be listed in allow_origins");
         }
         let path = request.uri().path();
-        if path == "/healthz" || (is_reading && console::serves(path)) {
+        let is_link = path == "/links" && links::asks_for_link(headers);
+        if path == "/healthz" || is_link || (is_reading && console::serves(path)) {
             return Ok(());
         }
         if !self.knows(headers) {

@@ -5,6 +5,7 @@ mod console;
 mod events;
 mod guard;
 mod inspect;
+mod links;
 mod live;
 mod matches;
 mod queries;
@@ -67,6 +68,8 @@ fn router(api: Arc<Api>) -> Router {
         .route("/check", post(inspect::check))
         .route("/windows", get(inspect::windows))
         .route("/matches/{id}/why", get(inspect::why))
+        .route("/links", get(links::get))
+        .route("/links/{name}", delete(links::forget))
         .route("/nodes", get(inspect::nodes))
         .route("/demo", get(inspect::demo))
         .route("/demo/{action}", post(inspect::demo))

@@ -94,5 +94,6 @@ async fn change(
     });
     let changed = changed.await.unwrap_or(Err(crate::Stopped));
     changed.map_err(|stopped| api.stopped(stopped))?;
+    api.await_links().await;
     Ok((existed, warnings))
 }

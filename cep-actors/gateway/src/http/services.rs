@@ -136,5 +136,8 @@ async fn in_turn<T: Send + 'static>(
         change.await
     });
     let changed = changed.await.unwrap_or(Err(Denial::Stopped));
+    if changed.is_ok() {
+        api.await_links().await;
+    }
     changed.map_err(|denial| refused(api, name, denial))
 }

@@ -33,7 +33,8 @@ pub(super) async fn metrics(api: State) -> Answer {
     let mut metrics = api.hub.shared.metrics.lock().clone();
     metrics.sources.entry("http".into()).or_default();
     let kind = "text/plain; version=0.0.4; charset=utf-8";
-    Ok(([(header::CONTENT_TYPE, kind)], metrics.render(&gauges)).into_response())
+    let page = metrics.render(&gauges) + &api.hub.links.metrics();
+    Ok(([(header::CONTENT_TYPE, kind)], page).into_response())
 }
 
 pub(super) async fn description() -> impl IntoResponse {

@@ -2,6 +2,7 @@
 
 mod fault;
 mod lock;
+mod outbox;
 mod reader;
 mod spool;
 mod state;
@@ -15,6 +16,7 @@ use rusqlite::config::DbConfig;
 
 pub(crate) use fault::Fault;
 use lock::{Count, Lock};
+pub(crate) use outbox::{Extent, OutboxRow};
 pub(crate) use reader::Reader;
 pub(crate) use spool::Spooled;
 pub(crate) use state::{Checkpoint, Progress, Settings};

@@ -10,9 +10,9 @@ use crate::StoredMatch;
 /// A page of matches ends once it is this large.
 const PAGE_BYTES: usize = 1 << 20;
 
-pub(crate) struct Reader(Connection);
+pub(crate) struct Reader(pub(super) Connection);
 
-fn signed(number: u64) -> i64 {
+pub(super) fn signed(number: u64) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 

@@ -7,6 +7,7 @@ mod description;
 mod guards;
 mod inspect;
 mod language;
+mod links;
 mod queries;
 mod rig;
 mod routes;
