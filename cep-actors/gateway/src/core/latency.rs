@@ -20,7 +20,9 @@ pub(super) fn delayed(
 ) -> Arc<Schema> {
     let mut schema = Schema::new(catalogue, declared.with_latencies(latencies));
     let pairs = schema.program.queries().iter().zip(declared.queries());
-    let added = pairs.map(|(whole, own)| whole.latency().as_micros() - own.latency().as_micros());
+    let added = pairs.map(|(whole, own)| {
+        (whole.latency().as_micros()).saturating_sub(own.latency().as_micros())
+    });
     schema.link_latencies = added.map(Duration::from_micros).collect();
     Arc::new(schema)
 }
@@ -29,16 +31,24 @@ impl Core {
     fn wanted_latencies(&self, declared: &Program) -> BTreeMap<String, Duration> {
         let (sources, present) = (&self.linked.sources, &self.linked.kept.latencies);
         let inputs = declared.inputs().iter().filter(|input| input.is_read());
-        let raised = inputs.filter_map(|input| {
+        let changed = inputs.filter_map(|input| {
             let name = fold(input.name());
-            let mut latency = sources.latency(&name, input.latency(), self.follows_wall());
+            // A part's own latency allows for its host's work, for which the events' clock waits.
+            let is_awaited =
+                input.is_part() && !self.follows_wall() && !sources.is_from_node(&name);
+            let own = if is_awaited {
+                Duration::ZERO
+            } else {
+                input.latency()
+            };
+            let mut latency = sources.latency(&name, own, self.follows_wall());
             // The path to a source that is away is unknown, and will likely be what it was.
             if self.linked.is_blind() || (self.follows_wall() && !sources.are_all_present(&name)) {
                 latency = latency.max(present.get(&name).copied().unwrap_or_default());
             }
-            (latency > input.latency()).then_some((name, latency))
+            (latency != input.latency()).then_some((name, latency))
         });
-        raised.collect()
+        changed.collect()
     }
 
     /// Goes on under the latencies that the sources now have. No window is lost and no time decided.
@@ -64,10 +74,10 @@ impl Core {
         let latencies = self.wanted_latencies(&declared);
         let (kept, running) = (&mut self.linked.kept, &self.schema.program);
         // A longer latency must not open again what the shorter one has decided.
-        for (name, &latency) in &latencies {
+        for name in latencies.keys().chain(kept.latencies.keys()) {
             let of = |program: &Program| Some(program.inputs()[program.input(name)?].latency());
             let before = of(running).or(of(&declared)).unwrap_or_default();
-            if before < latency {
+            if Some(before) < latencies.get(name).copied().or(of(&declared)) {
                 let floor = kept.floors.entry(name.clone()).or_insert(Instant::MIN);
                 *floor = (self.graph.now() - before).max(*floor);
             }

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Core;
 use crate::clock::{shift, span};
+use crate::links::Links;
 use crate::store::{Fault, Store};
-use crate::timing::{Doubts, Horizon, Moment, Patience, Pulse, Reliance, Report, Sources};
+use crate::timing::{Doubts, Horizon, Moment, Patience, Pulse, Reliance, Report, Sources, Survey};
 use crate::{ClockKind, Config};
 
 /// Its name among the cursors, which no connector can have.
@@ -44,6 +45,7 @@ impl Kept {
 }
 
 pub(super) struct Linked {
+    survey: Survey,
     pub sources: Sources,
     pub horizon: Horizon,
     pub kept: Kept,
@@ -70,7 +72,7 @@ pub(super) struct Linked {
 
 impl Linked {
     pub fn new(
-        config: &Config,
+        (config, links): (&Config, Links),
         kept: Kept,
         declared: Program,
         (now, newest): (Instant, Instant),
@@ -81,11 +83,12 @@ impl Linked {
             false => RECORDING_WAIT,
         };
         let patience = Patience {
-            away: usual,
+            away: config.links.wait.map_or(usual, |wait| span(wait.0)),
             opening: now + OPENING,
             backlog: span(config.limits.timeout.0),
         };
         Self {
+            survey: Survey::new(links),
             sources: Sources::default(),
             horizon: Horizon::new(follows_wall, patience),
             kept,
@@ -172,14 +175,10 @@ impl Core {
     }
 
     pub(super) fn hear(&mut self, report: Report) {
-        let (linked, now) = (&mut self.linked, self.clock.now());
+        let linked = &mut self.linked;
         let nodes = &mut linked.sources.nodes;
         match report {
-            Report::Gateways(gateways) => {
-                (linked.sources.gateways, linked.is_informed) = (gateways, true);
-                // At once, so that a flush that returns in this turn knows who came or went.
-                self.follow_gateways(now);
-            }
+            Report::Started => linked.is_informed = true,
             Report::Node(name, types, latency) => {
                 let node = nodes.entry(name).or_default();
                 (node.types, node.latency) = (types, latency);
@@ -188,9 +187,20 @@ impl Core {
                 Some(node) if node.presence != presence => node.presence = presence,
                 _ => return,
             },
-            Report::Flushed => return linked.horizon.flushed(),
+            Report::Flushed => {
+                // It must be known who came or went meanwhile.
+                self.survey();
+                return self.linked.horizon.flushed();
+            }
         }
         self.linked.is_stale = true;
+    }
+
+    fn survey(&mut self) {
+        if let Some(gateways) = self.linked.survey.news() {
+            (self.linked.sources.gateways, self.linked.is_stale) = (gateways, true);
+            self.follow_gateways(self.clock.now());
+        }
     }
 
     fn follow_gateways(&mut self, now: Instant) {
@@ -214,6 +224,10 @@ impl Core {
 
     /// Takes up what has changed among the sources, before any event is judged by it.
     pub(super) fn follow_sources(&mut self) -> Result<(), Fault> {
+        for origin in self.parked.iter().filter_map(|it| it.decoded.batch.origin) {
+            self.linked.survey.hear(origin);
+        }
+        self.survey();
         if !self.linked.is_informed || !std::mem::take(&mut self.linked.is_stale) {
             return Ok(());
         }
@@ -308,7 +322,7 @@ impl Core {
             pulse.done = Some(target);
         }
         if told.as_ref() != Some(pulse) {
-            // PULSE
+            self.shared.links.set_pulse(pulse.encode());
             *told = Some(pulse.clone());
         }
     }

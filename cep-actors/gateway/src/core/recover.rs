@@ -136,7 +136,12 @@ impl Core {
         let clock = Clock::resume(time, progress.clock, offset);
         let mut core = Self {
             config: config.clone(),
-            linked: Linked::new(config, kept, declared, (clock.now(), progress.newest)),
+            linked: Linked::new(
+                (config, shared.links.clone()),
+                kept,
+                declared,
+                (clock.now(), progress.newest),
+            ),
             clock,
             printer: Printer::new(program, &shared.zone),
             retention: Retention::load(&store, config.keep, progress.last_match)?,

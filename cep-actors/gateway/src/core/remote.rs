@@ -9,10 +9,6 @@ use super::print::UNCONFIRMED;
 use crate::Batch;
 use crate::decode::{Decoded, Entry};
 
-fn origin(batch: &Batch) -> Option<String> {
-    None // ORIGIN
-}
-
 impl Core {
     /// Under the events' clock, a batch of this gateway's own comes in after all that the others
     /// accepted before it. That gives equal times their order, and an event without one its time.
@@ -22,7 +18,7 @@ impl Core {
         if submission.flush.is_none()
             && !follows_wall
             && !self.linked.sources.gateways.is_empty()
-            && origin(&decoded.batch).is_none()
+            && decoded.batch.origin.is_none()
             && (decoded.events.iter()).any(|it| horizon.has_sources() || it.time.is_none())
         {
             submission.flush = Some(horizon.ask());
@@ -37,7 +33,7 @@ impl Core {
     /// The time from which an event of this batch may have been held up by a link, and so is moved
     /// however late it is.
     pub(super) fn excused_from(&self, batch: &Batch) -> Instant {
-        let Some(origin) = origin(batch) else {
+        let Some(origin) = batch.origin else {
             return match batch.is_backlog {
                 true => Instant::MIN,
                 false => Instant::MAX,
@@ -47,7 +43,7 @@ impl Core {
             true => GRACE,
             false => Duration::ZERO,
         };
-        self.linked.horizon.synced(&origin) - grace
+        self.linked.horizon.synced(&origin.to_string()) - grace
     }
 
     /// Whether a late event is moved. Another gateway's match is, since it can be of any age.
@@ -73,7 +69,7 @@ impl Core {
         let (decoded, Some(&(newest, ..))) = (&submission.decoded, taken.last()) else {
             return;
         };
-        match origin(&decoded.batch) {
+        match decoded.batch.origin {
             Some(_) => self.note_unconfirmed(decoded, taken),
             None => self.linked.newest = self.linked.newest.max(newest),
         }

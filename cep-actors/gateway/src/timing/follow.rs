@@ -1,18 +1,16 @@
 //! Tells the core thread of its sources, and runs the flushes that it asks for.
 
-use std::collections::BTreeMap;
-
 use cedro::Duration;
 use cedro_lang::fold;
 use tokio::sync::Notify;
 
-use super::{Presence, Source, Types};
-use crate::Hub;
+use super::{Presence, Types};
 use crate::core::Command;
+use crate::{Hub, Stopped};
 
 pub(crate) enum Report {
-    /// All that are known.
-    Gateways(BTreeMap<String, Source>),
+    /// Every node has been reported.
+    Started,
     Node(String, Types, Duration),
     NodeIs(String, Presence),
     Flushed,
@@ -47,7 +45,31 @@ impl Hub {
     }
 }
 
-/// Call it once the nodes and links have been set up.
+/// Call it once the nodes have been set up, and before any link can deliver.
 pub(crate) fn start(hub: &Hub) {
-    hub.report(Report::Gateways(BTreeMap::new()));
+    hub.report(Report::Started);
+    let hub = hub.clone();
+    tokio::spawn(async move {
+        tokio::select! {
+            () = hub.stopping() => {}
+            _ = run_flushes(&hub) => {}
+            _ = wake_on_changes(&hub) => {}
+        }
+    });
+}
+
+async fn run_flushes(hub: &Hub) -> Result<(), Stopped> {
+    loop {
+        hub.shared.timing.flush.notified().await;
+        hub.links.flush().await?;
+        hub.report(Report::Flushed);
+    }
+}
+
+async fn wake_on_changes(hub: &Hub) -> Result<(), Stopped> {
+    let mut network = hub.links.network();
+    loop {
+        hub.ask(Command::Ping).await?;
+        network.changed().await.map_err(|_| Stopped)?;
+    }
 }

@@ -132,6 +132,11 @@ impl Sources {
         latencies.fold(declared, Duration::max)
     }
 
+    pub fn is_from_node(&self, name: &str) -> bool {
+        let lists = |node: &Source| node.types != Types::Any && node.types.has(name);
+        self.nodes.values().any(lists)
+    }
+
     pub fn are_all_present(&self, name: &str) -> bool {
         !(self.all()).any(|it| it.presence != Presence::Present && it.may_send(name))
     }
