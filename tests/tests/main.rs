@@ -7,6 +7,7 @@ mod conformance;
 mod extending;
 mod fixed;
 mod link;
+mod needs;
 mod pace;
 mod port;
 mod product;

@@ -45,12 +45,12 @@ impl Filter {
     }
 
     fn accepts(&mut self, stored: &Stored<'_>) -> bool {
-        let mut regions = self.regions.iter_mut();
+        let mut regions = self.regions.iter();
         regions.all(|region| region.holds(survey(stored.json, None)))
             && self.condition.as_ref().is_none_or(|text| {
                 let compile = || Condition::parse(text, stored.event_type, &self.zone).ok();
                 let entry = self.compiled.entry(stored.event_type.into());
-                let condition = entry.or_insert_with(compile).as_mut();
+                let condition = entry.or_insert_with(compile).as_ref();
                 condition.is_some_and(|it| it.accepts(stored.time, stored.json))
             })
     }

@@ -85,7 +85,7 @@ impl Region {
         })
     }
 
-    pub(super) fn holds(&mut self, place: Place) -> bool {
+    pub(super) fn holds(&self, place: Place) -> bool {
         let point = match self.space {
             Space::Globe => place.globe,
             Space::Plane => place.plane,

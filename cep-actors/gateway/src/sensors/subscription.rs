@@ -101,8 +101,8 @@ impl Subscription {
             match update {
                 Ok(SensorUpdate::Reading(sample)) => {
                     let accepts =
-                        |it: &mut Condition| it.accepts(sample.time(), sample.json().as_bytes());
-                    if self.filter.as_mut().is_none_or(accepts) {
+                        |it: &Condition| it.accepts(sample.time(), sample.json().as_bytes());
+                    if self.filter.as_ref().is_none_or(accepts) {
                         self.held = Some(sample);
                     }
                 }

@@ -5,6 +5,9 @@ mod narrow;
 mod spans;
 mod wide;
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 

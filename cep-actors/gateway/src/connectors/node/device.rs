@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use cedro::{Datum, Instant};
 use cedro_io::link::{NodeEvent, now};
-use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::{SetOnce, mpsc};
@@ -36,7 +35,7 @@ pub struct Config {
 
 struct Device {
     config: Config,
-    filter: Option<Mutex<Condition>>,
+    filter: Option<Condition>,
     /// A reading that took longer to come has waited in the node.
     longest_way: Duration,
     feed: SetOnce<Feed>,
@@ -73,7 +72,7 @@ impl Config {
             .map_err(|why| format!("node.where: {why}"))?;
         let device = Arc::new(Device {
             config: self,
-            filter: filter.map(Mutex::new),
+            filter,
             longest_way: draft.options.timeout,
             feed: SetOnce::new(),
             line: SetOnce::new(),
@@ -101,9 +100,7 @@ impl Device {
             .map(|(name, it)| member(name, it.as_datum()));
         let fields = Value::Object(fields.collect());
         if let Some(filter) = &self.filter
-            && !filter
-                .lock()
-                .accepts(event.time, fields.to_string().as_bytes())
+            && !filter.accepts(event.time, fields.to_string().as_bytes())
         {
             return None;
         }
