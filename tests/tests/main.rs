@@ -13,6 +13,7 @@ mod port;
 mod product;
 mod property;
 mod reference;
+mod routing_costs;
 mod saved;
 mod short_cuts;
 mod split;

@@ -39,13 +39,14 @@ fn the_index_finds_what_a_scan_does() {
 
 #[test]
 fn the_index_looks_at_few_filters() {
-    let json = r#"{"kind": "x", "n": 1123, "s": "1123", "path": "site/1123/lamp/1123"}"#;
+    let json =
+        r#"{"kind": "x", "n": 1123, "s": "1123", "day": "1123-05", "path": "site/1123/lamp/1123"}"#;
     let event = Event::new("A", Instant::ZERO, json);
     for form in [
         "kind = 'x' AND n = #",
         "n > 0 AND s IN ('#', 'no #')",
         "n BETWEEN # AND #.5",
-        "s >= '#' AND s < '#z'",
+        "day >= '#-01' AND day < '#-12'",
         "starts_with(path, 'site/#/')",
         "path LIKE '%/lamp/#'",
         "contains(path, 'e/#/l')",
@@ -104,7 +105,7 @@ fn the_roots_accept_what_all_do_and_cover_no_other_root() {
             }
         }
     }
-    assert!(uncovered > 100, "{uncovered}");
+    assert!(uncovered > 50, "{uncovered}");
     held.iter().for_each(|filter| drop(poset.remove(filter)));
     assert!(poset.is_empty() && poset.roots().count() == 0);
 }

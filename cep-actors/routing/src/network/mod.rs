@@ -36,6 +36,8 @@ use wires::Wire;
 pub struct Count {
     /// Messages.
     pub messages: u64,
+    /// The sum of the [`lengths`](Network::lengths) of the links that they crossed.
+    pub hops: u64,
     /// The filters in them.
     pub filters: u64,
     /// The sum of their [`Message::weight`].
@@ -71,6 +73,8 @@ pub struct Network {
     pub counts: BTreeMap<&'static str, Count>,
     /// Every event sent, if this is set.
     pub crossings: Option<Vec<Crossing>>,
+    /// The length of links, by their ends with the lower first. Any other has a length of 1.
+    pub lengths: BTreeMap<(usize, usize), u64>,
     /// Each direction of each link.
     wires: BTreeMap<(usize, usize), Wire>,
     tasks: VecDeque<Task>,
@@ -89,6 +93,7 @@ impl Network {
             hosts: (0..gateways).map(host).collect(),
             counts: BTreeMap::new(),
             crossings: None,
+            lengths: BTreeMap::new(),
             wires: BTreeMap::new(),
             tasks: VecDeque::new(),
             now: Duration::ZERO,
@@ -211,6 +216,10 @@ impl Network {
     fn record(&mut self, from: usize, to: usize, message: &Message) {
         let count = self.counts.entry(message.kind()).or_default();
         count.messages += 1;
+        count.hops += self
+            .lengths
+            .get(&(from.min(to), from.max(to)))
+            .unwrap_or(&1);
         count.bytes += message.weight() as u64;
         match (message, &mut self.crossings) {
             (Message::Advertisements(changes) | Message::Subscriptions(changes), _) => {

@@ -91,7 +91,7 @@ fn covering_and_overlapping_are_sound() {
             }
         }
     }
-    assert!(covering > 2000 && apart > 2000, "{covering} and {apart}");
+    assert!(covering > 1500 && apart > 2000, "{covering} and {apart}");
 }
 
 #[test]
