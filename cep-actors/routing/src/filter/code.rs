@@ -33,7 +33,10 @@ impl Code {
         }
         Some(Self {
             text: text(expr).into(),
-            zone: (reads_calendar(expr).then(|| zone.clone())).unwrap_or_default(),
+            zone: match reads_calendar(expr) {
+                true => zone.clone(),
+                false => Zone::default(),
+            },
             plan,
             slots,
         })

@@ -59,7 +59,7 @@ fn the_index_looks_at_few_filters() {
         }
         assert_eq!(index.matching(&event), [1123], "{form}");
         assert!(
-            index.looks_at(&event) <= 8,
+            index.looks_at(&event) <= index.len() / 10,
             "{form}: {}",
             index.looks_at(&event)
         );

@@ -1,5 +1,6 @@
 //! Filters against a query's own judgement, and covering against filters.
 
+mod condition;
 pub(crate) mod generate;
 mod text;
 
