@@ -47,15 +47,22 @@ pub fn discover(args: &DiscoverArgs) -> Result<(), Failure> {
     Ok(output.write_all(text.as_bytes())?)
 }
 
-/// JSON may hold characters that steer a terminal as they are, so those get its escapes too.
 fn json_line(found: &Announcement) -> String {
     let mut object = json!(found);
     object["url"] = json!(found.url());
+    printable_json(&object.to_string()) + "\n"
+}
+
+/// JSON may hold characters that steer a terminal as they are, so those get its escapes too.
+pub fn printable_json(json: &str) -> String {
+    if printable(json) == json {
+        return json.into();
+    }
     let escape = |letter: char| match letter.to_string() {
         text if printable(&text) == text => text,
         _ => format!("\\u{:04x}", u32::from(letter)),
     };
-    object.to_string().chars().map(escape).collect::<String>() + "\n"
+    json.chars().map(escape).collect()
 }
 
 fn table(found: &[Announcement]) -> String {

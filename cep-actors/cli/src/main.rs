@@ -8,6 +8,7 @@ mod discover;
 mod explain;
 mod failure;
 mod node;
+mod pubsub;
 mod query_file;
 mod run;
 mod serve;
@@ -49,6 +50,8 @@ enum Command {
     Calibrate(calibrate::CalibrateArgs),
     /// Run queries as a server, with state that survives a crash
     Serve(Box<serve::ServeArgs>),
+    #[command(flatten)]
+    PubSub(pubsub::PubSubCommand),
     /// Run the gateway with a home alarm and a simulated house, to try the console
     Demo(demo::DemoArgs),
     /// List the gateways and sensors that are announced on the local network
@@ -73,6 +76,7 @@ fn main() -> ExitCode {
         Command::Analyze(args) => analyze::analyze(&args),
         Command::Calibrate(args) => calibrate::calibrate(&args),
         Command::Serve(args) => serve::serve(*args),
+        Command::PubSub(command) => pubsub::run(command),
         Command::Demo(args) => demo::demo(args),
         Command::Discover(args) => discover::discover(&args),
         Command::Node(command) => node::node(&command),

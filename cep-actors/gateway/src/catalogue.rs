@@ -39,6 +39,8 @@ pub(crate) struct Compiled {
     pub keeps_time: bool,
     /// The change of a service that goes with it.
     pub rider: Option<crate::services::Rider>,
+    /// Or that of a subscription.
+    pub edit: Option<crate::pubsub::Edit>,
 }
 
 fn query_key(name: &str) -> String {
@@ -174,6 +176,7 @@ impl Catalogue {
             warnings: String::new(),
             keeps_time: false,
             rider: None,
+            edit: None,
         })
     }
 }

@@ -34,6 +34,9 @@ pub struct Config {
     pub(crate) keep: Keep,
     pub(crate) mdns: Option<crate::announce::Config>,
     pub(crate) services: connectors::requested::Config,
+    pub(crate) subscriptions: crate::pubsub::Settings,
+    /// If it is set, nothing else is published here.
+    pub(crate) advertise: Option<Vec<String>>,
     pub(crate) archive: crate::archive::Settings,
     pub(crate) links: links::Settings,
     pub(crate) peer: Named<links::Peer>,
@@ -67,6 +70,8 @@ impl Default for Config {
             keep: Keep::default(),
             mdns: None,
             services: Default::default(),
+            subscriptions: Default::default(),
+            advertise: None,
             archive: Default::default(),
             links: Default::default(),
             peer: Named::new(),

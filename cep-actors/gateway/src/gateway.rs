@@ -52,7 +52,10 @@ impl Gateway {
             .name("cedro-core".into())
             .spawn(move || core.run(&inbox))
             .map_err(|error| Error::new(format_args!("cannot start a thread: {error}")))?;
-        let started = connectors::start(&config, &hub).await;
+        let started = match crate::pubsub::start(&config, &hub) {
+            Ok(()) => connectors::start(&config, &hub).await,
+            failed => failed,
+        };
         crate::timing::start(&hub);
         let mut gateway = Self {
             address: server.address(),

@@ -28,6 +28,9 @@ pub(crate) struct Shared {
     pub schema: RwLock<Arc<Schema>>,
     /// Tells that `schema` has been replaced.
     pub changed: watch::Sender<()>,
+    /// The turn to change the queries, the services or the subscriptions.
+    pub changing: Arc<tokio::sync::Mutex<()>>,
+    pub pubsub: crate::pubsub::Registry,
     pub services: crate::services::Services,
     pub last_id: watch::Sender<u64>,
     pub stopping: watch::Sender<bool>,

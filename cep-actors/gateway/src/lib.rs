@@ -48,6 +48,7 @@ mod links;
 mod metrics;
 mod outlet;
 mod payload;
+mod pubsub;
 mod record;
 mod schema;
 mod sensors;
@@ -60,12 +61,15 @@ pub use archive::{Live, LiveEvent, LiveEvents};
 pub use batch::{Batch, Problem, Reading, Reason, Receipt};
 pub use clock::TimeSource;
 pub use config::{ClockKind, Config, parse_span, parse_time_zone};
+#[doc(hidden)]
+pub use connectors::client::{Call, Client};
 pub use error::{Error, Stopped};
 pub use gateway::Gateway;
 pub use hub::Hub;
 #[doc(hidden)]
 pub use inspect::DemoRequest;
 pub use outlet::{Outlet, StoredMatch};
+pub use pubsub::{Notification, PubSubError, Subscriber};
 pub use sensors::{
     Abilities, Driver, Feed, Sample, Sensor, SensorError, SensorOptions, SensorStatus,
     SensorUpdate, Subscription,

@@ -26,6 +26,7 @@ pub(crate) struct Metrics {
     pub dropped: BTreeMap<String, u64>,
     pub commits: u64,
     pub checkpoints: u64,
+    pub missed_notifications: u64,
     pub clock_steps: u64,
 }
 
@@ -107,6 +108,8 @@ impl Metrics {
         page.each("outlet_owed", "Matches not yet delivered.", "outlet", owed);
         let help = "Matches dropped before they were delivered.";
         page.each("outlet_dropped_total", help, "outlet", &self.dropped);
+        let help = "Events dropped before their subscriber confirmed them.";
+        page.one("subscription_missed_total", help, self.missed_notifications);
         let help = "HTTP responses.";
         page.each("http_responses_total", help, "status", &self.responses);
 

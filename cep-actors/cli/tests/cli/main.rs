@@ -14,6 +14,7 @@ mod live;
 mod manual;
 mod node_run;
 mod project;
+mod pubsub;
 mod run;
 mod scenarios;
 mod serve;

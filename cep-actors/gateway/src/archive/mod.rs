@@ -47,6 +47,7 @@ pub(crate) use chunk::{Chunk, Kind, Slot, Stored, Texts};
 pub(crate) use database::Trouble;
 pub(crate) use gap::{Cause, Gap};
 pub(crate) use keeper::Keeper;
+pub(crate) use line::Lines;
 pub(crate) use live::Recent;
 pub use live::{Live, LiveEvent, LiveEvents};
 pub(crate) use output::{Format, Output};

@@ -4,6 +4,7 @@
 //! its events and an outlet has a cursor of its own, so a task that fails is simply run again.
 
 mod backoff;
+pub(crate) mod client;
 mod coap;
 mod files;
 mod lines;

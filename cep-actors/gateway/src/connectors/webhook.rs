@@ -1,14 +1,17 @@
 //! Posts each match to a URL, in order, until it is taken.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::io;
 use std::path::Path;
 use std::time::Duration;
 
+use bytes::Bytes;
+use hyper::body::{Body, Incoming};
 use hyper::client::conn::http1;
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::http::response::Parts;
-use hyper::{Method, Request, StatusCode, Uri};
+use hyper::{Method, Request, Response, StatusCode, Uri};
 use hyper_util::rt::TokioIo;
 use serde::Deserialize;
 use serde_json::Value;
@@ -25,7 +28,7 @@ use super::{Setup, requested};
 use crate::Hub;
 use crate::config::{Span, parse_span};
 
-const SCHEME: Scheme = Scheme {
+pub(super) const SCHEME: Scheme = Scheme {
     name: "http",
     port: 80,
     tls_port: 443,
@@ -134,14 +137,8 @@ impl Webhook {
         let key = key.try_into().map_err(io::Error::other)?;
         request.headers_mut().insert("idempotency-key", key);
 
-        let stream = TokioIo::new(self.endpoint.connect().await?);
-        let (mut sender, connection) = http1::handshake(stream).await.map_err(io::Error::other)?;
-        let mut answer = std::pin::pin!(sender.send_request(request));
-        let answer = tokio::select! {
-            answer = &mut answer => answer,
-            _ = connection => answer.await,
-        };
-        Ok(answer.map_err(io::Error::other)?.into_parts().0)
+        let head = |answer: Response<Incoming>| async { Ok(answer.into_parts().0) };
+        exchange(&self.endpoint, request, head).await
     }
 
     async fn deliver(&self, found: &Found, port: &Port) -> io::Result<()> {
@@ -169,6 +166,26 @@ impl Webhook {
             }
             sleep(wait).await;
         }
+    }
+}
+
+/// Sends one request on a connection of its own, which lasts until `read` is done with the answer.
+pub(super) async fn exchange<B, T, F>(
+    endpoint: &Endpoint,
+    request: Request<B>,
+    read: impl FnOnce(Response<Incoming>) -> F,
+) -> io::Result<T>
+where
+    B: Body<Data = Bytes, Error = Infallible> + 'static,
+    F: Future<Output = io::Result<T>>,
+{
+    let stream = TokioIo::new(endpoint.connect().await?);
+    let (mut sender, connection) = http1::handshake(stream).await.map_err(io::Error::other)?;
+    let answer = sender.send_request(request);
+    let mut answer = std::pin::pin!(async { read(answer.await.map_err(io::Error::other)?).await });
+    tokio::select! {
+        answer = &mut answer => answer,
+        _ = connection => answer.await,
     }
 }
 

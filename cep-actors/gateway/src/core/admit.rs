@@ -137,6 +137,12 @@ impl Core {
         let offset = self.stamp_offset();
         let own = taken.iter().map(|&(time, _, entry)| (time, entry.whole));
         self.outbox.add_events(&self.store, decoded, own, offset)?;
+        // A backlog that is moved for the queries' sake keeps its times for subscribers.
+        let published = taken.iter().map(|&(time, own, entry)| {
+            let time = decoded.batch.origin.map_or(time, |_| own);
+            (shift(time, offset), entry.whole)
+        });
+        (self.mailboxes).add_events(&self.store, &decoded.texts, published)?;
         let slots = (taken.iter()).map(|&(time, _, entry)| (shift(time, offset), entry.whole));
         let whole = (decoded.texts.clone(), slots.collect());
         self.spool.add(&self.store, (Kind::Event, clock), whole)?;

@@ -113,6 +113,7 @@ impl Core {
         }
         let last = self.progress.last_match;
         self.retention.trim(&self.store, last, &self.shared)?;
+        self.mailboxes.prepare(&self.store)?;
         self.progress.decided = self.graph.now();
         (self.progress.clock, self.progress.offset) = (self.clock.now(), self.clock.offset());
         self.linked.prepare(&self.store)?;
@@ -126,6 +127,7 @@ impl Core {
         self.measure_responses();
         let publish = |id: &mut u64| std::mem::replace(id, last) != last;
         self.shared.last_id.send_if_modified(publish);
+        self.mailboxes.publish();
         self.pending.due = None;
         self.tell_pulse();
         self.pending.answers.drain(..).for_each(|answer| answer());

@@ -56,6 +56,7 @@ pub(crate) enum Command {
     Submit(Submission),
     /// Replaces the queries. The sender sees to it that changes come one at a time.
     Change(Compiled, Sender<()>),
+    PubSub(crate::pubsub::Edit, Sender<()>),
     /// Moves an outlet up to an id, and asks where it is.
     Outlet(String, u64, Sender<u64>),
     /// Asks up to which time, as users see it, the archive has all that may be decided, and
@@ -89,6 +90,7 @@ pub(crate) struct Core {
     pending: Pending,
     printer: Printer,
     retention: Retention,
+    mailboxes: crate::pubsub::Mailboxes,
     /// For each query, how many of its next matches were stored before a crash.
     repeats: Vec<u64>,
     /// What was due before this fell due while the gateway was down.
@@ -124,6 +126,10 @@ impl Core {
                     Command::Submit(submission) => self.parked.push_back(submission),
                     Command::Change(compiled, reply) => {
                         (self.changes).push_back((compiled, reply, time::Instant::now()));
+                    }
+                    Command::PubSub(edit, reply) => {
+                        self.mailboxes.edit(&self.store, edit)?;
+                        self.pending.answer(reply, ());
                     }
                     Command::Outlet(name, id, reply) => {
                         let last = self.progress.last_match;

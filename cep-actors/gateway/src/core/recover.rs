@@ -19,7 +19,7 @@ use crate::inspect::Counts;
 use crate::links::{Links, Outbox};
 use crate::record::translate;
 use crate::store::{Fault, Progress, Reader, Saved, Settings, Store};
-use crate::{Config, Error, TimeSource, services};
+use crate::{Config, Error, TimeSource, pubsub, services};
 
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
@@ -50,6 +50,9 @@ impl Core {
         let (store, saved) = Store::open(&config.state).map_err(failed)?;
         let stored_services = store.cursor(services::SOURCE).map_err(failed)?;
         services::check_file(stored_services.as_deref(), file)?;
+        let zone = settings.time_zone()?;
+        let pubsub = pubsub::Registry::load(&store, config, &options, &zone).map_err(failed)?;
+        pubsub::check_file(&pubsub, file)?;
         let checkpoint = saved.as_ref().map(|saved| &saved.checkpoint);
         let catalogue = checkpoint.map_or_else(Catalogue::default, |it| it.catalogue.clone());
         let wanted = catalogue.follow_file(file, &options)?;
@@ -65,6 +68,8 @@ impl Core {
         let shared = Arc::new(Shared {
             schema: RwLock::new(schema.clone()),
             changed: watch::Sender::new(()),
+            changing: Arc::default(),
+            pubsub,
             services: Default::default(),
             last_id: watch::Sender::new(0),
             stopping: watch::Sender::new(false),
@@ -77,7 +82,7 @@ impl Core {
             timing: Default::default(),
             folder: config.state.clone(),
             store_id: store.id().map_err(failed)?,
-            zone: settings.time_zone()?,
+            zone,
         });
         let begin = || {
             let mut core = Self::load(
@@ -144,6 +149,7 @@ impl Core {
             ),
             clock,
             printer: Printer::new(program, &shared.zone),
+            mailboxes: pubsub::Mailboxes::load(&store, shared.clone())?,
             retention: Retention::load(&store, config.keep, progress.last_match)?,
             spool: Spool::load(&store, shared.clone(), &progress)?,
             outbox: Outbox::load(&store, shared.links.clone(), &config.links)?,
@@ -212,6 +218,9 @@ impl Core {
         }
         self.commit()?;
 
+        if let Some(edit) = compiled.edit {
+            self.mailboxes.edit(&self.store, edit)?;
+        }
         if let Some(rider) = compiled.rider {
             self.store.set_cursor(services::SOURCE, &rider.record)?;
             let (store, last) = (&self.store, self.progress.last_match);

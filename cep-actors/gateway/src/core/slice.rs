@@ -85,6 +85,7 @@ impl Core {
             };
             let json = self.printer.print(&found, id, marks, offset);
             self.store.add_match(id, query, &json)?;
+            (self.mailboxes).add_match(&self.store, query, shift(found.time(), offset), &json)?;
             (self.spool).add_match(query.event_type(), shift(found.time(), offset), &json);
             self.outbox.add_match(&self.schema, &found, &json, offset);
             let patience = (real(query.deadline()) / 10).min(LONGEST_GATHERING);

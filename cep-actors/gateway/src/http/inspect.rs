@@ -38,7 +38,7 @@ pub(super) async fn windows(api: State, uri: Uri) -> Answer {
 pub(super) async fn check(api: State, body: Body) -> Answer {
     let (body, _share) = api.read(body).await?;
     // One compilation at a time, as for changes, leaves the other processors to the events.
-    let turn = api.changing.clone().lock_owned().await;
+    let turn = api.hub.shared.changing.clone().lock_owned().await;
     let (schema, options) = (api.hub.schema(), api.options.clone());
     let verdict = blocking(move || {
         let (_turn, text) = (turn, cedro_io::decode_text(&body));

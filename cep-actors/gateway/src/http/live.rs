@@ -11,9 +11,9 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 
-use super::matches::{EVENT_STREAM, HEARTBEAT};
+use super::State;
+use super::matches::{EVENT_STREAM, HEARTBEAT, last_event_id};
 use super::reply::{Answer, parameters};
-use super::{Refused, State};
 use crate::{Live, LiveEvents, Stopped};
 
 /// It gives way to other requests after this many events, or this many bytes.
@@ -37,11 +37,8 @@ struct Reader {
 
 pub(super) async fn stream(api: State, uri: Uri, headers: HeaderMap) -> Answer {
     let Parameters { event_type, after } = parameters(&uri)?;
-    let resumed = headers.get("last-event-id").map(|id| {
-        let id = id.to_str().ok().and_then(|id| id.parse().ok());
-        id.ok_or_else(|| Refused::bad("Last-Event-ID must be the id of an event"))
-    });
-    let after = resumed.transpose()?.or(after).unwrap_or(u64::MAX);
+    let resumed = last_event_id(&headers, "an event")?;
+    let after = resumed.or(after).unwrap_or(u64::MAX);
     let reader = Reader {
         events: api.hub.live_events_after(after),
         event_type: event_type.as_deref().map(fold),

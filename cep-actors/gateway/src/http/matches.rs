@@ -14,7 +14,7 @@ use super::{Refused, State};
 use crate::{Hub, Stopped, parse_span};
 
 const PAGE: usize = 1000;
-const LONGEST_WAIT: Duration = Duration::from_secs(300);
+pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(300);
 /// How often a silent stream sends a comment, so that proxies keep it and a lost client is noticed.
 pub(super) const HEARTBEAT: Duration = Duration::from_secs(15);
 pub(super) const EVENT_STREAM: &str = "text/event-stream";
@@ -101,19 +101,22 @@ pub(super) async fn late(api: State, uri: Uri) -> Answer {
     }))
 }
 
+/// Where a stream is to go on. `what` is the kind of thing that it gives.
+pub(super) fn last_event_id(headers: &HeaderMap, what: &str) -> Result<Option<u64>, Refused> {
+    let resumed = headers.get("last-event-id").map(|id| {
+        let id = id.to_str().ok().and_then(|id| id.parse().ok());
+        id.ok_or_else(|| Refused::bad(format_args!("Last-Event-ID must be the id of {what}")))
+    });
+    resumed.transpose()
+}
+
 pub(super) async fn stream(api: State, uri: Uri, headers: HeaderMap) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Parameters {
         after: Option<u64>,
     }
-    let resumed = headers.get("last-event-id").map(|id| {
-        let id = id.to_str().ok().and_then(|id| id.parse().ok());
-        id.ok_or_else(|| Refused::bad("Last-Event-ID must be the id of a match"))
-    });
-    let after = resumed
-        .transpose()?
-        .or(parameters::<Parameters>(&uri)?.after);
+    let after = last_event_id(&headers, "a match")?.or(parameters::<Parameters>(&uri)?.after);
     let after = after.unwrap_or_else(|| api.hub.last_id());
     let events = stream::unfold((api.hub.clone(), after), next_events);
     // With an id from the start, a client that reconnects before its first match misses none.

@@ -8,6 +8,7 @@ mod inspect;
 mod links;
 mod live;
 mod matches;
+mod pubsub;
 mod queries;
 mod reply;
 mod sensors;
@@ -18,9 +19,9 @@ mod status;
 use std::sync::Arc;
 
 use axum::http::StatusCode;
-use axum::routing::{delete, get, post};
+use axum::routing::{delete, get, post, put};
 use axum::{Router, middleware};
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::Semaphore;
 
 use crate::Hub;
 use crate::config::Limits;
@@ -34,8 +35,6 @@ struct Api {
     limits: Limits,
     guard: Guard,
     options: cedro::Options,
-    /// Held while the queries are being changed.
-    changing: Arc<Mutex<()>>,
     /// One permit for each kibibyte of the large bodies that are in memory.
     memory: Semaphore,
     sensor_streams: sensors::Streams,
@@ -47,6 +46,9 @@ fn router(api: Arc<Api>) -> Router {
     let query = get(queries::get).put(queries::put).delete(queries::delete);
     let service = get(services::get).put(services::put);
     let service = service.delete(services::delete);
+    let subscription = get(pubsub::get).put(pubsub::put).delete(pubsub::delete);
+    let mailbox = get(pubsub::events).delete(pubsub::confirm);
+    let advertisement = put(pubsub::advertise).delete(pubsub::unadvertise);
     let unknown = "there is no such path; /openapi.json lists them";
     let wrong_method = "this path does not take that method";
     Router::new()
@@ -76,6 +78,12 @@ fn router(api: Arc<Api>) -> Router {
         .route("/healthz", get(status::health))
         .route("/services", get(services::list))
         .route("/services/{name}", service)
+        .route("/subscriptions", get(pubsub::list).post(pubsub::post))
+        .route("/subscriptions/{name}", subscription)
+        .route("/subscriptions/{name}/events", mailbox)
+        .route("/subscriptions/{name}/stream", get(pubsub::stream))
+        .route("/advertisements", get(pubsub::advertisements))
+        .route("/advertisements/{name}", advertisement)
         .route("/metrics", get(status::metrics))
         .route("/", get(console::page))
         .route("/console/{file}", get(console::file))

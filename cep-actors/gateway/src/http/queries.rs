@@ -72,9 +72,14 @@ async fn change(
     status: StatusCode,
     edit: impl FnOnce(&Catalogue, &str, &Options) -> Result<Compiled, Refusal> + Send + 'static,
 ) -> Result<(bool, String), Refused> {
-    let turn = api.changing.clone().lock_owned().await;
+    let turn = api.hub.shared.changing.clone().lock_owned().await;
     if let Some(service) = api.hub.shared.services.owner(&name) {
         let error = format!("`{name}` belongs to a service; change it at /services/{service}");
+        return Err(Refused::new(StatusCode::CONFLICT, error));
+    }
+    if let Some(holder) = api.hub.shared.pubsub.holder(&name, None) {
+        let path = format!("/subscriptions/{}", holder.name);
+        let error = format!("`{name}` belongs to a subscription; change it at {path}");
         return Err(Refused::new(StatusCode::CONFLICT, error));
     }
     let (schema, options, query) = (api.hub.schema(), api.options.clone(), name.clone());

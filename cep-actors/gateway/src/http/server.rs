@@ -76,7 +76,6 @@ impl Server {
             limits: self.limits,
             guard: self.guard,
             options: self.options,
-            changing: Arc::default(),
         }));
         let encrypted = |tls| (tls, router.clone().layer(Extension(Encrypted)));
         let tls = self.tls.map(encrypted);

@@ -130,7 +130,7 @@ async fn in_turn<T: Send + 'static>(
     name: &str,
     change: impl Future<Output = Result<T, Denial>> + Send + 'static,
 ) -> Result<T, Refused> {
-    let turn = api.changing.clone().lock_owned().await;
+    let turn = api.hub.shared.changing.clone().lock_owned().await;
     let changed = tokio::spawn(async move {
         let _turn = turn;
         change.await

@@ -1,6 +1,6 @@
 //! Services: each is a query and an outlet for its matches, which come and go in one commit.
 
-mod ownership;
+pub(crate) mod ownership;
 mod record;
 
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! What a service may do to the gateway's queries: whatever leaves the others as they are.
+//! What a service or a pattern may do to the gateway's queries: whatever leaves the others as they are.
 
 use cedro::Options;
 use cedro_lang::{Statement, StatementKind, fold, statements};
@@ -83,8 +83,6 @@ pub(super) fn put(
     options: &Options,
 ) -> Result<Compiled, Denial> {
     let query = &service.query;
-    let is_in_file =
-        of_kind(&catalogue.file_source(), true).any(|it| fold(&it.name) == fold(query));
     let conflict = match (record.get(name), owner(record, query)) {
         (_, Some(owner)) if owner == name => None,
         (_, Some(owner)) => Some(format!(
@@ -94,16 +92,31 @@ pub(super) fn put(
             "this service's query is named `{}`; remove the service to give it another",
             old.query
         )),
-        (None, None) => (is_in_file || catalogue.query(query).is_some())
+        (None, None) => is_taken(catalogue, query)
             .then(|| format!("there is a query `{query}` already; give this one another name")),
     };
     if let Some(why) = conflict {
         return Err(Denial::Conflict(why));
     }
-    let compiled =
-        (catalogue.put(query, &service.text, options)).map_err(refused(Denial::Invalid))?;
-    let (own, running) = (statements(&service.text), statements(&catalogue.source()));
-    for given in of_kind(&service.text, false) {
+    add(catalogue, query, &service.text, options)
+}
+
+/// Whether a query of this name runs, or is in the query file.
+pub(crate) fn is_taken(catalogue: &Catalogue, query: &str) -> bool {
+    catalogue.query(query).is_some()
+        || of_kind(&catalogue.file_source(), true).any(|it| fold(&it.name) == fold(query))
+}
+
+/// The queries with the one in `text` put in, unless its declarations would change another.
+pub(crate) fn add(
+    catalogue: &Catalogue,
+    query: &str,
+    text: &str,
+    options: &Options,
+) -> Result<Compiled, Denial> {
+    let compiled = (catalogue.put(query, text, options)).map_err(refused(Denial::Invalid))?;
+    let (own, running) = (statements(text), statements(&catalogue.source()));
+    for given in of_kind(text, false) {
         if !running.contains(&given)
             && let Some(user) = other_user(catalogue, &given, &own)
         {
@@ -116,22 +129,28 @@ pub(super) fn put(
     Ok(compiled)
 }
 
-/// The queries without that of a service, and without its declarations that nothing else uses.
+/// The queries without that of a service.
 pub(super) fn delete(
     catalogue: &Catalogue,
     service: &Service,
     options: &Options,
 ) -> Result<Compiled, Denial> {
-    let (own, mut left) = (statements(&service.text), catalogue.clone());
+    let left = without(catalogue, &service.text);
+    left.compile(options).map_err(refused(Denial::Conflict))
+}
+
+/// Takes out the query in `text`, and its declarations that nothing else uses.
+pub(crate) fn without(catalogue: &Catalogue, text: &str) -> Catalogue {
+    let (own, mut left) = (statements(text), catalogue.clone());
     // From the last, so that a constant is free once those made from it have gone.
     for statement in own.iter().rev() {
         if statement.kind == StatementKind::Query || other_user(&left, statement, &own).is_none() {
             left.remove(&statement.text);
         }
     }
-    left.compile(options).map_err(refused(Denial::Conflict))
+    left
 }
 
-fn refused(as_denial: fn(String) -> Denial) -> impl Fn(Refusal) -> Denial {
+pub(crate) fn refused(as_denial: fn(String) -> Denial) -> impl Fn(Refusal) -> Denial {
     move |refusal| as_denial(Error::from(refusal).to_string().trim_end().into())
 }

@@ -3,6 +3,7 @@
 mod fault;
 mod lock;
 mod outbox;
+mod pubsub;
 mod reader;
 mod spool;
 mod state;

@@ -8,7 +8,7 @@ use super::{DATABASE, Fault, checked};
 use crate::StoredMatch;
 
 /// A page of matches ends once it is this large.
-const PAGE_BYTES: usize = 1 << 20;
+pub(super) const PAGE_BYTES: usize = 1 << 20;
 
 pub(crate) struct Reader(pub(super) Connection);
 

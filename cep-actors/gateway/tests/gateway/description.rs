@@ -60,6 +60,10 @@ fn it_has_the_methods_parameters_and_answers_of_the_router() {
     for (path, item) in description["paths"].as_object().unwrap() {
         // An earlier path may have removed it.
         rig.ask("PUT /queries/Q", query);
+        if path.starts_with("/subscriptions/") {
+            rig.ask("PUT /subscriptions/Q", "C");
+            rig.post(json!({"type": "C"}));
+        }
         for method in ["get", "post", "put", "patch", "delete"] {
             let parameters = item[method]["parameters"].as_array().into_iter().flatten();
             let parameters = parameters.filter(|it| it["in"] == "query");
@@ -83,6 +87,8 @@ fn it_has_the_methods_parameters_and_answers_of_the_router() {
             let body = if takes_query { query } else { "" };
             let is_service = method == "put" && path.starts_with("/services/");
             let body = if is_service { &service } else { body };
+            let takes_filter = path.starts_with("/subscriptions") || path.starts_with("/advert");
+            let body = if takes_filter { "C" } else { body };
             let stream = send(rig.address(), &target, &[], body.as_bytes());
             let content = &item[method]["responses"]["200"]["content"];
             if content.get("text/event-stream").is_some() {

@@ -8,6 +8,7 @@ mod guards;
 mod inspect;
 mod language;
 mod links;
+mod pubsub;
 mod queries;
 mod rig;
 mod routes;

@@ -115,6 +115,10 @@ impl Site {
         ));
     }
 
+    pub fn address(&self) -> &str {
+        &self.running.as_ref().unwrap().1
+    }
+
     pub fn kill(&mut self) {
         self.running = None;
     }
@@ -132,7 +136,7 @@ impl Site {
     }
 
     pub fn request(&self, target: &str, body: &str) -> String {
-        let address = &self.running.as_ref().unwrap().1;
+        let address = self.address();
         let token = fs::read_to_string(self.path("token"));
         let token = token.map_or(String::new(), |it| {
             format!("Authorization: Bearer {it}\r\n")
