@@ -10,6 +10,7 @@ mod emulator;
 mod explain;
 mod guarantees;
 mod image;
+mod linked;
 mod live;
 mod manual;
 mod node_run;
