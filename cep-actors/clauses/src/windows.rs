@@ -18,6 +18,15 @@ pub struct Window<K> {
 }
 
 impl<S: Storage> Graph<S> {
+    /// Whether an object's rows, if it has any, are windows that no event arriving from `now` on
+    /// can fall in. A message for it may still be queued.
+    pub fn is_spent(&self, plan: &Plan<'_>, index: usize, now: Instant) -> bool {
+        let earliest = now - plan.objects[index].latency;
+        let ends = self.windows(plan, index).map(|it| it?.end);
+        let over = ends.take_while(|end| end.is_some_and(|end| end < earliest));
+        over.count() == self.rows(index) as usize
+    }
+
     /// One item for each row that an object has in order of age, newest first, so that the caller
     /// can bound the work. A row that is no window gives `None`.
     pub fn windows<'a>(

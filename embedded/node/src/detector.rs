@@ -358,6 +358,13 @@ impl<Q: Queries, O: Outlet> Detector<Q, O> {
         self.graph.open_windows(&self.queries.plan())
     }
 
+    /// Whether a restart at this time of the kernel would change no answer.
+    pub(crate) fn is_idle(&self, now: Instant) -> bool {
+        let (plan, now) = (self.queries.plan(), shift(now, self.origin));
+        let is_spent = |index| self.graph.is_spent(&plan, index, now);
+        self.queued == 0 && (!self.loaded || (0..plan.objects.len()).all(is_spent))
+    }
+
     /// The state of its objects, for their own counters.
     pub fn graph(&self) -> &Graph<Q::Storage> {
         &self.graph

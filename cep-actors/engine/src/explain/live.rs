@@ -1,7 +1,7 @@
 //! What a running graph shows of its objects, which are numbered as in its plan.
 
 use super::Window;
-use crate::{Datum, Graph};
+use crate::{Datum, Graph, Instant};
 
 #[doc(hidden)]
 impl Graph {
@@ -10,6 +10,15 @@ impl Graph {
     pub fn next_arrival(&self) -> Option<(usize, usize)> {
         let (_, signal) = self.kernel.scheduler.peek()?;
         Some((signal.receiver(), signal.operand()?.into()))
+    }
+
+    /// For each object, whether it is as good as new for events that arrive from `now` on.
+    pub fn idle_objects(&self, now: Instant) -> Vec<bool> {
+        let plan = self.plan.view();
+        let each = (0..plan.objects.len()).map(|it| self.objects.is_spent(plan, it, now));
+        let mut idle: Vec<_> = each.collect();
+        (self.kernel.pending()).for_each(|(_, signal)| idle[signal.receiver()] = false);
+        idle
     }
 
     /// How many rows an object holds.

@@ -102,6 +102,11 @@ impl Connection {
         self.ask_every = interval.clamp(IMPATIENCE, LONGEST_INTERVAL);
     }
 
+    /// Asks for the node's health with the next transmission, as after the stream was opened anew.
+    pub fn ask_now(&mut self) {
+        self.ask_at = self.steady;
+    }
+
     /// Whether a node has answered since it last started.
     pub fn is_connected(&self) -> bool {
         self.node.is_some()
@@ -110,6 +115,11 @@ impl Connection {
     /// The room that the connected node has for a plan, if it takes one.
     pub fn limits(&self) -> Option<Amounts> {
         self.node.as_ref()?.status.limits
+    }
+
+    /// The bytes of the connected node's longest frame.
+    pub fn frame_bytes(&self) -> Option<usize> {
+        Some(self.node.as_ref()?.status.frame as usize)
     }
 
     /// The processor of the connected node.
@@ -168,14 +178,37 @@ impl Connection {
 
     /// Like [`upload`](Self::upload), for the [`bytes`](Package::bytes) of a package that was stored.
     pub fn upload_bytes(&mut self, package: &[u8]) -> Result<(), Unsent> {
+        self.stage(package)?;
+        self.end_upload(|attempt| ToNode::PlanEnd { attempt })
+    }
+
+    /// Queues the [`bytes`](Package::bytes) of a package, which the node keeps for
+    /// [`swap_if_idle`](Self::swap_if_idle).
+    ///
+    /// # Errors
+    /// As for [`upload`](Self::upload).
+    pub fn stage(&mut self, package: &[u8]) -> Result<(), Unsent> {
         for (part, offset) in package.chunks(PART_BYTES).zip((0..).step_by(PART_BYTES)) {
             self.channel.send(FRAME_BYTES, |out| {
                 out.put(&ToNode::PlanPart { offset }).put_bytes(part);
             })?;
         }
+        Ok(())
+    }
+
+    /// Asks the node to run the staged plan if that closes no window. [`Update::Uploaded`] tells
+    /// how it went, and after [`Refusal::Busy`](super::Refusal::Busy) it can be asked again.
+    ///
+    /// # Errors
+    /// Too much is queued already.
+    pub fn swap_if_idle(&mut self) -> Result<(), Unsent> {
+        self.end_upload(|attempt| ToNode::PlanEndIfIdle { attempt })
+    }
+
+    fn end_upload(&mut self, end: fn(u32) -> ToNode<'static>) -> Result<(), Unsent> {
         let attempt = fresh_id();
         self.channel.send(FRAME_BYTES, |out| {
-            out.put(&ToNode::PlanEnd { attempt });
+            out.put(&end(attempt));
         })?;
         self.upload = Some(attempt);
         Ok(())

@@ -37,6 +37,12 @@ pub enum ToNode<'a> {
         /// Names the outcome in the [`Status`].
         attempt: u32,
     },
+    /// As [`PlanEnd`](Self::PlanEnd), unless the running plan holds something. The node then keeps
+    /// the parts, so that the host can ask again.
+    PlanEndIfIdle {
+        /// Names the outcome in the [`Status`].
+        attempt: u32,
+    },
 }
 
 /// From a node to a host.

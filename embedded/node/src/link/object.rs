@@ -347,7 +347,11 @@ impl<N: Node> Session<N> {
             }
             ToNode::Event { shape, time } => self.take(Record::new(shape, rest), time, cx),
             ToNode::PlanPart { offset } => self.node.plan_part(offset, rest),
-            ToNode::PlanEnd { attempt } => {
+            ToNode::PlanEndIfIdle { attempt } if N::LIMITS.is_some() && Self::is_busy(cx) => {
+                self.upload = Upload::Ended(attempt, Err(Refusal::Busy));
+                self.owes_status = true;
+            }
+            ToNode::PlanEnd { attempt } | ToNode::PlanEndIfIdle { attempt } => {
                 let open = cx.call(N::DETECTOR, |detector, _| detector.open_windows() as u32);
                 let swapped = self.node.plan_end(self.boot_time.unwrap_or_default(), cx);
                 self.plan = swapped.ok().or(self.plan);
@@ -355,6 +359,11 @@ impl<N: Node> Session<N> {
                 self.owes_status = true;
             }
         }
+    }
+
+    fn is_busy(cx: &mut Context<Link<N>, impl Port>) -> bool {
+        let now = cx.now();
+        cx.call(N::DETECTOR, |detector, _| detector.is_idle(now)) != Ok(true)
     }
 
     fn take(

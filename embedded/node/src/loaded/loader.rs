@@ -40,6 +40,8 @@ pub enum Refusal {
     Invalid(Flaw),
     /// The plan is too large.
     DoesNotFit(Excess),
+    /// It was to change plans only if the running one held nothing.
+    Busy,
 }
 
 impl fmt::Display for Refusal {
@@ -51,6 +53,7 @@ impl fmt::Display for Refusal {
                 f,
                 "it reads version {version} of the plan format, and this is {PACKAGE_VERSION}"
             ),
+            Self::Busy => f.write_str("a change now would close its open windows"),
             Self::Malformed => f.write_str("it cannot decode the plan"),
             Self::Invalid(flaw) => write!(f, "the plan is invalid ({flaw:?})"),
             Self::DoesNotFit(excess) => write!(f, "the plan does not fit: {excess}"),
