@@ -18,6 +18,7 @@ pub struct Options {
     pub(crate) capacity: u32,
     pub(crate) time_zone: TimeZone,
     pub(crate) independent: bool,
+    open_world: bool,
     pub(crate) functions: Vec<Function>,
     pub(crate) workers: Vec<Recipe>,
     pub(crate) parts: Vec<cedro_lang::split::Part>,
@@ -29,6 +30,7 @@ impl Default for Options {
             capacity: DEFAULT_CAPACITY,
             time_zone: TimeZone::UTC,
             independent: false,
+            open_world: false,
             functions: Vec::new(),
             workers: Vec::new(),
             parts: Vec::new(),
@@ -58,6 +60,14 @@ impl Options {
     #[must_use]
     pub fn independent_queries(mut self) -> Self {
         self.independent = true;
+        self
+    }
+
+    /// Whether an event may be undeclared although others are declared.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn open_world(mut self, is_open: bool) -> Self {
+        self.open_world = is_open;
         self
     }
 
@@ -131,7 +141,9 @@ impl Options {
                 "the options add {count} {things}, and the limit is {most}"
             ));
         }
-        let mut extensions = Extensions::default();
+        let mut extensions = Extensions {
+ open_world: self.open_world,
+ ..Extensions::default() };
         for Function {
             name, arguments, ..
         } in &self.functions

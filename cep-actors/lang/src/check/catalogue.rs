@@ -79,11 +79,11 @@ impl Entry {
 
 impl Catalogue {
     /// Enters every type that `file` names. Reports faulty declarations and undeclared events.
-    pub(super) fn new(file: &ast::File, report: &mut Report) -> Self {
+    pub(super) fn new(file: &ast::File, open_world: bool, report: &mut Report) -> Self {
         let mut catalogue = Self {
             entries: Vec::new(),
             by_name: HashMap::new(),
-            declares: !file.inputs.is_empty(),
+            declares: !file.inputs.is_empty() && !open_world,
             extensions: Extensions::default(),
         };
         for input in &file.inputs {

@@ -47,6 +47,8 @@ pub struct Extensions {
     pub functions: Vec<(String, u8)>,
     /// Its workers.
     pub workers: Vec<checked::Worker>,
+    /// Whether an event may be undeclared although others are declared.
+    pub open_world: bool,
 }
 
 /// As [`check`], for an application that adds to the language.
@@ -74,7 +76,7 @@ fn file(
     report: &mut Report,
 ) -> checked::File {
     refuse_equal_names(&tree.queries, report);
-    let mut catalogue = Catalogue::new(tree, report);
+    let mut catalogue = Catalogue::new(tree, extensions.open_world, report);
     catalogue.extensions = extensions.clone();
     // Producers go first, so that a reader knows their fields and the types of those.
     let mut queries: Vec<_> = cycles::order(&tree.queries, &catalogue, report)
