@@ -48,7 +48,6 @@ mod signal;
 mod state;
 mod storage;
 mod value;
-#[cfg(feature = "alloc")]
 mod windows;
 #[cfg(feature = "alloc")]
 mod worker;
@@ -64,7 +63,6 @@ pub use signal::Signal;
 pub use state::{Counters, ObjectState};
 pub use storage::{Fixed, FixedTexts, Functions, Storage, Texts, digest};
 pub use value::{Datum, Value, spelled_number};
-#[cfg(feature = "alloc")]
 pub use windows::Window;
 #[cfg(feature = "alloc")]
 pub use worker::Work;

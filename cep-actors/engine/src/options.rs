@@ -142,8 +142,9 @@ impl Options {
             ));
         }
         let mut extensions = Extensions {
- open_world: self.open_world,
- ..Extensions::default() };
+            open_world: self.open_world,
+            ..Extensions::default()
+        };
         for Function {
             name, arguments, ..
         } in &self.functions

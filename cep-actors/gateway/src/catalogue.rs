@@ -6,6 +6,10 @@ use cedro::{CompileError, Options, Program};
 use cedro_lang::{StatementKind, fold};
 use serde::{Deserialize, Serialize};
 
+use crate::placement::{Guard, Placement};
+
+/// The key of the stored statement that holds the placement, with the version of its JSON.
+const PLACEMENT: &str = "placement 1";
 const SEAM: &str = "; -- What follows is in the gateway already.";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,10 +20,42 @@ struct Statement {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Stored", into = "Stored")]
 pub(crate) struct Catalogue {
     running: Vec<Statement>,
     /// The query file as it was at the last start.
     file: Vec<Statement>,
+    pub placement: Placement,
+}
+
+/// The running statements, and those of the file. Without a placement it is as it always was.
+#[derive(Serialize, Deserialize)]
+struct Stored(Vec<Statement>, Vec<Statement>);
+
+impl From<Catalogue> for Stored {
+    fn from(mut catalogue: Catalogue) -> Self {
+        if !catalogue.placement.is_empty() {
+            catalogue.running.push(Statement {
+                key: PLACEMENT.into(),
+                text: serde_json::to_string(&catalogue.placement).expect("plain data encodes"),
+            });
+        }
+        Self(catalogue.running, catalogue.file)
+    }
+}
+
+impl TryFrom<Stored> for Catalogue {
+    type Error = serde_json::Error;
+
+    fn try_from(Stored(mut running, file): Stored) -> Result<Self, Self::Error> {
+        let placement = running.pop_if(|last| last.key == PLACEMENT);
+        let placement = placement.map(|it| serde_json::from_str(&it.text));
+        Ok(Self {
+            placement: placement.transpose()?.unwrap_or_default(),
+            running,
+            file,
+        })
+    }
 }
 
 /// Why a change was not made.
@@ -37,6 +73,7 @@ pub(crate) struct Compiled {
     pub warnings: String,
     /// Whether the change decides no time. It must then add no `EVERY` or `STARTUP`.
     pub keeps_time: bool,
+    pub guard: Guard,
     /// The change of a service that goes with it.
     pub rider: Option<crate::services::Rider>,
     /// Or that of a subscription.
@@ -102,10 +139,11 @@ impl Catalogue {
         })
     }
 
-    /// With all its declarations, but no other queries than these.
+    /// With all its declarations, but no other queries than these, and all of them here.
     pub fn only<'a>(mut self, names: impl Iterator<Item = &'a str>) -> Self {
         let kept: HashSet<_> = names.map(query_key).collect();
         (self.running).retain(|it| !it.key.starts_with("event ") || kept.contains(&it.key));
+        self.placement = Placement::default();
         self
     }
 
@@ -161,20 +199,21 @@ impl Catalogue {
                 None => self.running.push(statement.clone()),
             }
         }
-        Ok(Compiled {
-            warnings: as_written.render_warnings(name, false),
-            ..self.compile(options)?
-        })
+        let mut compiled = self.compile(options)?;
+        (compiled.warnings).insert_str(0, &as_written.render_warnings(name, false));
+        Ok(compiled)
     }
 
-    pub fn compile(self, options: &Options) -> Result<Compiled, Refusal> {
-        let program = Program::compile_with(&self.source(), options)
+    pub fn compile(mut self, options: &Options) -> Result<Compiled, Refusal> {
+        let source = self.source();
+        let (program, warnings) = (self.placement.compile(&source, options))
             .map_err(|error| Refusal::Compile(error.render("the gateway's queries", false)))?;
         Ok(Compiled {
             catalogue: self,
             program,
-            warnings: String::new(),
+            warnings,
             keeps_time: false,
+            guard: Guard::None,
             rider: None,
             edit: None,
         })

@@ -108,13 +108,16 @@ impl Decoded {
                 _ => match reader.read(&text[at..], time, texts, |event| self.take(event)) {
                     Ok(((time, route, values), whole, length)) => {
                         let range = at..at + length;
-                        self.events.push(Entry {
-                            time,
-                            route,
-                            values,
-                            whole,
-                            place: Place { item, range },
-                        });
+                        match self.unpack(route, values) {
+                            Some(values) => self.events.push(Entry {
+                                time,
+                                route,
+                                values,
+                                whole,
+                                place: Place { item, range },
+                            }),
+                            None => self.fault(item, range, "it is no match of that part"),
+                        }
                         at += length;
                     }
                     Err(error) => {
@@ -145,6 +148,17 @@ impl Decoded {
         }
         let time = Some(event.time()).filter(|&time| time != UNSTAMPED);
         (time, event.wanted_type(), first..self.values.len())
+    }
+
+    /// Where an event's values lie, once those of a part's match have been taken out of its field.
+    fn unpack(&mut self, route: Option<usize>, values: Range<usize>) -> Option<Range<usize>> {
+        let input = route.map(|it| &self.schema.program.inputs()[self.schema.routes[it].input]);
+        let Some(part) = input.filter(|input| input.is_part()) else {
+            return Some(values);
+        };
+        let packed = self.values.split_off(values.start);
+        (self.values).extend(crate::placement::occurrence::unpack(&packed, part)?);
+        Some(values.start..self.values.len())
     }
 
     fn fault(&mut self, item: usize, range: Range<usize>, why: &str) {

@@ -53,6 +53,10 @@ impl Gateway {
             .spawn(move || core.run(&inbox))
             .map_err(|error| Error::new(format_args!("cannot start a thread: {error}")))?;
         let started = match crate::pubsub::start(&config, &hub) {
+            Ok(()) => crate::placement::start(&config, &hub).await,
+            failed => failed,
+        };
+        let started = match started {
             Ok(()) => connectors::start(&config, &hub).await,
             failed => failed,
         };

@@ -41,6 +41,7 @@ pub(crate) struct Shared {
     pub reader: Mutex<Option<Reader>>,
     pub archive: Arc<Archive>,
     pub timing: crate::timing::Wires,
+    pub placement: crate::placement::Placer,
     pub folder: PathBuf,
     pub store_id: String,
     pub zone: TimeZone,
@@ -182,7 +183,7 @@ impl Hub {
 
     /// The queries that are running now.
     pub fn program(&self) -> Program {
-        self.schema().program.clone()
+        self.schema().written.clone()
     }
 
     /// The zone in which dates are read and printed.

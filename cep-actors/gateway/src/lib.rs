@@ -48,6 +48,8 @@ mod links;
 mod metrics;
 mod outlet;
 mod payload;
+#[doc(hidden)]
+pub mod placement;
 mod pubsub;
 mod record;
 mod schema;

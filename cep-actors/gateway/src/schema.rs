@@ -5,11 +5,15 @@ use cedro_io::WantedType;
 use serde::{Deserialize, Serialize};
 
 use crate::catalogue::Catalogue;
+use crate::placement::occurrence;
 
 /// Replaced as a whole when a query changes.
 pub(crate) struct Schema {
     pub catalogue: Catalogue,
+    /// What runs: without the parts that run elsewhere, and with other gateways' after its own.
     pub program: Program,
+    /// What users see. A query has the same index in both.
+    pub written: Program,
     /// The inputs that a query reads. Events are numbered by their place here.
     pub routes: Vec<Route>,
     pub wanted: Vec<WantedType>,
@@ -50,6 +54,10 @@ impl Schema {
                 deadline,
             });
             let mut event = WantedType::new(input.name());
+            if input.is_part() {
+                wanted.push(event.field(occurrence::FIELD, true));
+                continue;
+            }
             for field in input.fields() {
                 event = event.field(field.name(), field.is_text());
             }
@@ -60,6 +68,7 @@ impl Schema {
         Self {
             longest_window: longest.unwrap_or(Duration::ZERO),
             link_latencies: vec![Duration::ZERO; program.queries().len()],
+            written: catalogue.placement.written().unwrap_or(&program).clone(),
             catalogue,
             program,
             routes,
@@ -79,7 +88,10 @@ impl Schema {
         let inputs = (self.routes.iter()).map(|route| &self.program.inputs()[route.input]);
         let layouts = inputs.map(|input| Layout {
             event_type: cedro_lang::fold(input.name()),
-            fields: input.fields().iter().map(|it| it.name().into()).collect(),
+            fields: (input.is_part().then_some("\0start").into_iter())
+                .chain(input.fields().iter().map(cedro::Field::name))
+                .map(Into::into)
+                .collect(),
         });
         layouts.collect()
     }

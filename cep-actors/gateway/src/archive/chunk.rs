@@ -56,6 +56,11 @@ impl Texts {
         }
     }
 
+    /// Those of the types, by [`Slot::name`].
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
     /// The type and the object.
     pub fn get(&self, slot: Slot) -> (&str, &[u8]) {
         let json = &self.bytes[slot.start..][..slot.length as usize];

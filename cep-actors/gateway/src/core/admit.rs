@@ -11,6 +11,7 @@ use super::Core;
 use crate::archive::Kind;
 use crate::clock::{seconds, shift, span};
 use crate::decode::{Decoded, Entry, Place};
+use crate::placement::occurrence::is_hidden;
 use crate::record::{Record, write_run};
 use crate::store::Fault;
 use crate::{Problem, Reason, Receipt};
@@ -116,13 +117,20 @@ impl Core {
             });
         }
         let (mut receipt, now) = (Receipt::default(), self.clock.now());
+        let types = decoded.texts.names();
+        let misplaced = self.shared.placement.notice(types, &decoded.batch.source);
+        let hidden: Vec<_> = types.iter().map(|name| is_hidden(name)).collect();
         let faults = decoded.faults.iter();
         let mut left_out: Vec<_> =
             (faults.map(|fault| (&fault.place, Objection::Invalid(&fault.why)))).collect();
         let (mut taken, clock) = (Vec::with_capacity(decoded.events.len()), self.shown_clock());
         let excused = self.excused_from(&decoded.batch);
         for entry in &decoded.events {
-            match self.judge(entry, now, excused) {
+            let refusal = misplaced[entry.whole.name as usize].as_deref();
+            match refusal.map_or_else(
+                || self.judge(entry, now, excused),
+                |why| Err(Objection::Invalid(why)),
+            ) {
                 Err(objection) => left_out.push((&entry.place, objection)),
                 Ok((own, time)) => {
                     receipt.accepted += 1;
@@ -135,15 +143,19 @@ impl Core {
         }
         taken.sort_by_key(|&(time, own, ..)| (time, own));
         let offset = self.stamp_offset();
-        let own = taken.iter().map(|&(time, _, entry)| (time, entry.whole));
+        // The match of a part is for its query alone.
+        let shown = taken.iter().filter(|it| !hidden[it.2.whole.name as usize]);
+        let own = (taken.iter())
+            .filter(|it| decoded.batch.origin.is_some() || !hidden[it.2.whole.name as usize])
+            .map(|&(time, _, entry)| (time, entry.whole));
         self.outbox.add_events(&self.store, decoded, own, offset)?;
         // A backlog that is moved for the queries' sake keeps its times for subscribers.
-        let published = taken.iter().map(|&(time, own, entry)| {
+        let published = shown.clone().map(|&(time, own, entry)| {
             let time = decoded.batch.origin.map_or(time, |_| own);
             (shift(time, offset), entry.whole)
         });
         (self.mailboxes).add_events(&self.store, &decoded.texts, published)?;
-        let slots = (taken.iter()).map(|&(time, _, entry)| (shift(time, offset), entry.whole));
+        let slots = shown.map(|&(time, _, entry)| (shift(time, offset), entry.whole));
         let whole = (decoded.texts.clone(), slots.collect());
         self.spool.add(&self.store, (Kind::Event, clock), whole)?;
         let read =

@@ -11,6 +11,7 @@ mod commit;
 mod held;
 mod latency;
 mod linked;
+mod placed;
 mod print;
 mod rates;
 mod recover;
@@ -268,6 +269,7 @@ impl Core {
             schema: &self.schema,
             graph: &self.graph,
             counts: &self.counts,
+            has_waiting: self.held.next_time().is_some(),
             now: self.now(),
             target: self.target(),
             offset: self.stamp_offset(),

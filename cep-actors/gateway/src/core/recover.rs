@@ -80,6 +80,7 @@ impl Core {
             reader: Mutex::default(),
             archive: Arc::new(Archive::new(config.archive, &config.state)),
             timing: Default::default(),
+            placement: crate::placement::Placer::new(config)?,
             folder: config.state.clone(),
             store_id: store.id().map_err(failed)?,
             zone,
@@ -217,6 +218,9 @@ impl Core {
             self.graph.advance(target);
         }
         self.commit()?;
+        if !self.passes_guard(&compiled, self.target()) {
+            return Ok(());
+        }
 
         if let Some(edit) = compiled.edit {
             self.mailboxes.edit(&self.store, edit)?;
@@ -252,7 +256,7 @@ impl Core {
         *self.shared.schema.write() = self.schema.clone();
         self.shared.changed.send_replace(());
         let measured = &mut self.shared.metrics.lock().queries;
-        let names = self.schema.program.queries().iter().map(cedro::Query::name);
+        let names = self.schema.written.queries().iter().map(cedro::Query::name);
         let kept = names.map(|name| (name.into(), measured.remove(name).unwrap_or_default()));
         *measured = kept.collect();
     }

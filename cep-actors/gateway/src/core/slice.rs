@@ -4,6 +4,7 @@ use std::time;
 
 use cedro::{Datum, Instant};
 
+use super::placed::{as_part, post_occurrence};
 use super::{Core, Marks};
 use crate::clock::{real, shift};
 use crate::store::Fault;
@@ -18,6 +19,7 @@ const LONGEST_GATHERING: time::Duration = time::Duration::from_millis(20);
 impl Core {
     /// Gives the graph the events that are due by `target`.
     pub(super) fn post_due(&mut self, target: Instant, most: usize) {
+        let (offset, inputs) = (self.stamp_offset(), self.schema.program.inputs());
         let (graph, routes) = (&mut self.graph, &self.schema.routes);
         self.held.take(target, most, |record| {
             let mut few = [Datum::Missing; 8];
@@ -29,8 +31,12 @@ impl Core {
                 (values.next()).map(|next| few.into_iter().chain([next]).chain(values).collect());
             graph.advance(record.time);
             let values = many.as_deref().unwrap_or(&few[..count]);
-            let posted = graph.post(routes[record.route].input, record.time, values);
-            self.counts.posted[routes[record.route].input] += 1;
+            let input = routes[record.route].input;
+            let posted = match inputs[input].is_part() {
+                true => post_occurrence(graph, (input, record.time), values, offset),
+                false => graph.post(input, record.time, values),
+            };
+            self.counts.posted[input] += 1;
             debug_assert!(posted.is_ok(), "it was in time when it was admitted");
         });
     }
@@ -77,19 +83,24 @@ impl Core {
             let query = &self.schema.program.queries()[index];
             let decidable = found.time() + query.latency() + lateness;
             let is_late = decidable < self.resumed;
-            self.progress.last_match += 1;
-            let id = self.progress.last_match;
             let marks = Marks {
                 is_late,
                 is_unconfirmed: (self.linked).is_unconfirmed(index, found.start(), found.time()),
             };
+            let patience = (real(query.deadline()) / 10).min(LONGEST_GATHERING);
+            (self.pending).add_match(index, (!is_late).then_some(decidable), patience);
+            if index >= self.schema.written.queries().len() {
+                let json = as_part(&found, query, marks, offset);
+                self.outbox.add_match(&self.schema, &found, &json, offset);
+                continue;
+            }
+            self.progress.last_match += 1;
+            let id = self.progress.last_match;
             let json = self.printer.print(&found, id, marks, offset);
             self.store.add_match(id, query, &json)?;
             (self.mailboxes).add_match(&self.store, query, shift(found.time(), offset), &json)?;
             (self.spool).add_match(query.event_type(), shift(found.time(), offset), &json);
             self.outbox.add_match(&self.schema, &found, &json, offset);
-            let patience = (real(query.deadline()) / 10).min(LONGEST_GATHERING);
-            (self.pending).add_match(index, (!is_late).then_some(decidable), patience);
         }
         Ok(())
     }

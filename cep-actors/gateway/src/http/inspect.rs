@@ -72,6 +72,13 @@ pub(super) async fn nodes(api: State) -> Answer {
     Ok(json(StatusCode::OK, &nodes))
 }
 
+pub(super) async fn placement(api: State) -> Answer {
+    let hub = api.hub.clone();
+    let report = blocking(move || hub.placement()).await;
+    let report = report.map_err(|stopped| api.stopped(stopped))?;
+    Ok(json(StatusCode::OK, &report))
+}
+
 pub(super) async fn demo(api: State, action: Option<Path<String>>) -> Answer {
     let state = api.hub.demo(action.map(|Path(id)| id)).await;
     let state = state.map_err(|why| Refused::new(StatusCode::NOT_FOUND, why))?;

@@ -73,6 +73,7 @@ fn router(api: Arc<Api>) -> Router {
         .route("/links", get(links::get))
         .route("/links/{name}", delete(links::forget))
         .route("/nodes", get(inspect::nodes))
+        .route("/placement", get(inspect::placement))
         .route("/demo", get(inspect::demo))
         .route("/demo/{action}", post(inspect::demo))
         .route("/healthz", get(status::health))

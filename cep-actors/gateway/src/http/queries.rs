@@ -23,7 +23,7 @@ pub(super) fn unknown(name: &str) -> Refused {
 pub(super) async fn list(api: State) -> Answer {
     let schema = api.hub.schema();
     let windows = query_windows(schema.program.compiled());
-    let queries = schema.program.queries().iter().enumerate();
+    let queries = schema.written.queries().iter().enumerate();
     let queries = queries.map(|(index, query)| {
         let mut listed = json!({
             "name": query.name(),

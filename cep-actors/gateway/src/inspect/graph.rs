@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 use super::{View, reported};
 use crate::clock::seconds;
 use crate::hub::blocking;
+use crate::placement::occurrence::is_hidden;
 use crate::{Hub, Stopped};
 
 /// The height of a box for the layout, which adds a gap to make a row of about `PITCH`.
@@ -105,7 +106,8 @@ fn describe(program: &Program, query: usize, posted: &[u64], objects: &[Figures]
             Part::Input(index) => {
                 let mut figures = Figures::default();
                 (figures.received, figures.emitted) = (posted[index], posted[index]);
-                (&node.name, figures)
+                let part = program.parts().find(|part| part.name == node.name);
+                (part.map_or(&node.name, |part| &part.site), figures)
             }
         };
         let kind = match node.kind {
@@ -136,7 +138,7 @@ impl Hub {
             (program, view.counts.posted.clone(), figures(&view))
         };
         let ((program, posted, objects), name) = (self.look(read).await?, fold(name));
-        let mut queries = program.queries().iter();
+        let mut queries = program.queries().iter().filter(|it| !is_hidden(it.name()));
         let Some(query) = queries.position(|query| fold(query.name()) == name) else {
             return Ok(None);
         };

@@ -43,6 +43,8 @@ pub(crate) struct View<'a> {
     pub schema: &'a Arc<Schema>,
     pub graph: &'a Graph,
     pub counts: &'a Counts,
+    /// Whether events wait for their time.
+    pub has_waiting: bool,
     /// The gateway's clock.
     pub now: Instant,
     /// The time up to which the graph may decide.
@@ -55,7 +57,7 @@ pub(crate) struct View<'a> {
 pub(crate) type Look = Box<dyn FnOnce(View<'_>) + Send>;
 
 impl Hub {
-    async fn look<T: Send + 'static>(
+    pub(crate) async fn look<T: Send + 'static>(
         &self,
         read: impl FnOnce(View<'_>) -> T + Send + 'static,
     ) -> Result<T, Stopped> {

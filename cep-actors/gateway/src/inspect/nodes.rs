@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use cedro::analysis::Board;
-use cedro::{Instant, Program, Query};
+use cedro::{Instant, Program};
 use cedro_io::link::{NodeEvent, NodeHealth, Processor, Update, now};
 use parking_lot::Mutex;
 use serde_json::{Map, Value as Json, json};
 
-use super::Calendar;
 use crate::clock::seconds;
 use crate::hub::blocking;
+use crate::placement::raw_type;
 use crate::{Hub, Stopped};
 
 /// By the name of their connectors.
@@ -30,7 +30,7 @@ pub(super) struct Node {
     health: Option<NodeHealth>,
 }
 
-fn analyse(program: &Program, board: &Board) -> Json {
+fn analyse(program: &Program, board: &Board, hub: &Hub) -> Json {
     let analysis = match program.analyze(board) {
         Ok(analysis) => analysis,
         Err(error) => {
@@ -38,13 +38,13 @@ fn analyse(program: &Program, board: &Board) -> Json {
             return json!({"board": board.name, "ok": false, "ram": null, "queries": [], "text": text});
         }
     };
-    let queries = analysis.queries.iter().map(|query| {
-        json!({
-            "name": query.name,
+    let queries = analysis.queries.iter().filter_map(|query| {
+        Some(json!({
+            "name": hub.shown_name(&query.name)?,
             "deadline": seconds(query.deadline),
             "bound": query.response.map(seconds),
             "ok": query.response.is_some_and(|bound| bound <= query.deadline),
-        })
+        }))
     });
     let verdict = match analysis.schedulable {
         true => "Every deadline is met",
@@ -65,20 +65,24 @@ fn analyse(program: &Program, board: &Board) -> Json {
     })
 }
 
-fn event(event: &NodeEvent, calendar: &Calendar) -> Json {
-    let fields = event.fields.iter();
+fn event(event: &NodeEvent, hub: &Hub) -> Json {
+    let (calendar, fields) = (hub.calendar(0), event.fields.iter());
+    let name = raw_type(&event.event_type).map(Into::into);
     let fields = fields.map(|(name, value)| (name.as_str(), calendar.value(value)));
     let own = [
-        ("type", event.event_type.as_str().into()),
+        (
+            "type",
+            name.or_else(|| hub.shown_name(&event.event_type)).into(),
+        ),
         ("time", calendar.date(event.time).into()),
     ];
     fields.chain(own).collect()
 }
 
 impl Node {
-    fn analysis(&self) -> Option<&Json> {
+    fn analysis(&self, hub: &Hub) -> Option<&Json> {
         let (program, board) = self.program.as_ref().zip(self.board.as_ref())?;
-        (self.is_analysed).then(|| self.analysis.get_or_init(|| analyse(program, board)))
+        (self.is_analysed).then(|| self.analysis.get_or_init(|| analyse(program, board, hub)))
     }
 
     fn counters(&self) -> Map<String, Json> {
@@ -109,10 +113,10 @@ impl Node {
             "up": why.is_none(),
             "why": why,
             "last_heard": self.heard.map(|time| calendar.date(time)),
-            "last": self.last.as_ref().map(|last| event(last, &calendar)),
+            "last": self.last.as_ref().map(|last| event(last, hub)),
             "health": counters,
-            "queries": queries.map(Query::name).collect::<Vec<_>>(),
-            "analysis": self.analysis(),
+            "queries": queries.filter_map(|it| hub.shown_name(it.name())).collect::<Vec<_>>(),
+            "analysis": self.analysis(hub),
         })
     }
 }
@@ -126,13 +130,10 @@ impl Hub {
         board: Option<Board>,
         is_analysed: bool,
     ) {
-        let node = Node {
-            program,
-            is_analysed,
-            board,
-            ..Node::default()
-        };
-        (self.shared.inspection.nodes.lock()).insert(connector.into(), node);
+        let mut nodes = self.shared.inspection.nodes.lock();
+        let node = nodes.entry(connector.into()).or_default();
+        (node.program, node.board, node.is_analysed) = (program, board, is_analysed);
+        node.analysis = Arc::default();
     }
 
     pub(crate) fn hear_node(&self, connector: &str, said: &[Update], by: Option<Processor>) {

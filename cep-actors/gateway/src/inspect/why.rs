@@ -55,7 +55,7 @@ fn position(program: &Program, name: &str) -> Option<usize> {
 /// A program of only what can bear on a query, and its clauses with lines that count from the
 /// beginning of their own query.
 fn excerpt(schema: &Schema, query: usize, options: &Options) -> Option<(Program, Vec<Clause>)> {
-    let needed = sources(schema.program.checked(), query).into_iter();
+    let needed = sources(schema.written.checked(), query).into_iter();
     let needed = needed.map(|query| schema.program.queries()[query].name());
     let catalogue = schema.catalogue.clone().only(needed);
     let (source, program) = (catalogue.source(), catalogue.compile(options).ok()?.program);
@@ -193,6 +193,13 @@ impl Hub {
             let removed = || Unexplained::Gone(format!("its query `{name}` has been removed"));
             let query = position(&schema.program, name).ok_or_else(removed)?;
             let (program, clauses) = excerpt(&schema, query, &options).ok_or_else(removed)?;
+            let placement = &schema.catalogue.placement;
+            if let Some(site) =
+                (program.queries().iter()).find_map(|it| placement.site_of(it.name()))
+            {
+                let why = format!("it was detected at {site}, so its events did not come here");
+                return Err(Unexplained::NotFoundAgain(why));
+            }
             let since = |query: &Query| {
                 let since = position(&schema.program, query.name()).map(|it| installed[it]);
                 let since = since.filter(|&since| since > Instant::MIN);

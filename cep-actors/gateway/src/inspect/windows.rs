@@ -37,7 +37,13 @@ fn rows<'a>(
 fn read(view: &View<'_>, limit: usize) -> Reading {
     let objects = 0..view.schema.program.compiled().objects.len();
     let has_rows = |&object: &usize| view.graph.windows(object).next().is_some();
-    let objects: Vec<_> = objects.filter(has_rows).collect();
+    let is_own = |&object: &usize| {
+        let queries = &view.schema.program.compiled().objects[object].queries;
+        queries
+            .iter()
+            .all(|&it| it < view.schema.written.queries().len())
+    };
+    let objects: Vec<_> = objects.filter(has_rows).filter(is_own).collect();
     let most = MOST_ROWS.div_ceil(objects.len().max(1));
     let (mut total, mut is_exact, mut counts) = (0, true, Vec::new());
     for object in objects {

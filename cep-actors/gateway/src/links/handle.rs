@@ -218,6 +218,16 @@ impl Links {
         }
     }
 
+    /// What the others are told of this gateway.
+    pub fn record(&self) -> Arc<cedro_routing::Record> {
+        self.lock().router.record()
+    }
+
+    /// Whether another gateway wants some events of a type.
+    pub fn is_asked_for(&self, event_type: &str) -> bool {
+        self.lock().router.is_asked_for(event_type)
+    }
+
     /// Replaces the pulse in this gateway's record. The core thread may call it.
     pub fn set_pulse(&self, pulse: Vec<u8>) {
         *self.0.pulse.lock() = Some(pulse.into());

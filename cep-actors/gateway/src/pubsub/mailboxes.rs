@@ -15,9 +15,6 @@ use crate::hub::Shared;
 use crate::links::as_event;
 use crate::store::{Fault, Store};
 
-/// How the types begin in which the parts of a placed query report to the rest.
-const HIDDEN: &str = "cedro.";
-
 /// A change of what is stored.
 pub(crate) enum Edit {
     /// From one form of a subscription to the next. They share their mailbox.
@@ -179,9 +176,6 @@ impl Mailboxes {
     }
 
     fn add(&mut self, store: &Store, event: &Event, query: Option<&str>) -> Result<(), Fault> {
-        if event.event_type.starts_with(HIDDEN) {
-            return Ok(());
-        }
         let mut keys = self.filters.matching(event);
         let holders = query.and_then(|query| self.patterns.get(&fold(query)));
         keys.extend(holders.into_iter().flatten());

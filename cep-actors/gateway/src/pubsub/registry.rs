@@ -106,6 +106,12 @@ impl Registry {
         self.subscriptions.lock().values().cloned().collect()
     }
 
+    /// Whether some subscriber's filter accepts events of a type.
+    pub fn wants_type(&self, event_type: &str) -> bool {
+        let admits = |wish: &Wish| matches!(wish, Wish::Filter(it) if it.admits_type(event_type));
+        (self.subscriptions.lock().values()).any(|it| admits(&it.wish))
+    }
+
     pub fn subscription(&self, name: &str) -> Result<Arc<Registration>, PubSubError> {
         let found = self.subscriptions.lock().get(name).cloned();
         found.ok_or_else(|| PubSubError::unknown("subscription", name))

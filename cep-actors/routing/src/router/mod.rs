@@ -5,6 +5,7 @@
 //! (`views`), after which every origin reads its log again from the lowest cursor (`log`).
 //! So filters, events and waves only ever deal with a fixed tree of ordered links.
 
+mod asked;
 mod events;
 mod filters;
 mod history;

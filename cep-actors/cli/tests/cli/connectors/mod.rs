@@ -9,6 +9,7 @@ mod homeassistant;
 mod lines;
 mod mqtt;
 mod node;
+mod placed;
 mod sensors;
 mod services;
 mod webhook;

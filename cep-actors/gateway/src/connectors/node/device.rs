@@ -118,6 +118,12 @@ impl Devices {
         }
     }
 
+    /// Of the events that hold their readings.
+    pub fn types(&self) -> Vec<String> {
+        let each = self.0.iter().filter_map(|it| it.config.event_type.clone());
+        each.collect()
+    }
+
     /// Returns once each has its feed.
     pub async fn ready(&self) {
         for device in &self.0 {

@@ -2,6 +2,7 @@
 
 mod faults;
 mod matches;
+mod placing;
 mod security;
 mod wire;
 
