@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
 use super::config::Peer;
-use super::handshake::{Meeting, PATIENCE, PROTOCOL, Proved};
+use super::handshake::{Meeting, PROTOCOL, Proved};
 use super::session::{self, End, Rank};
 use crate::Hub;
 use crate::connectors::{Backoff, Endpoint, Scheme, Stream, Tls};
@@ -25,6 +25,8 @@ const HTTP: Scheme = Scheme {
 };
 /// Short, because events wait for the link.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
+/// An attempt may take `links.timeout`, or this if it is longer.
+const LEAST_PATIENCE: Duration = Duration::from_secs(2);
 /// A link that lasted this long is dialled again at once.
 const STEADY: Duration = Duration::from_secs(5);
 const MOST_REFUSAL_BYTES: usize = 4096;
@@ -77,14 +79,15 @@ impl Dialler {
     /// once a link is up or has failed.
     pub async fn run(self, hub: Hub, first_try: oneshot::Sender<()>) {
         let (links, mut backoff, mut first_try) = (&hub.links, Backoff::default(), Some(first_try));
+        let patience = links.0.hello.timeout.max(LEAST_PATIENCE);
         let met = |id| {
             hub.set_health(&self.name, Ok(()));
             links.change(|state| state.unmet.get_mut(&self.name).map(|met| met.replace(id)));
         };
         loop {
-            let attempt = timeout(PATIENCE, self.dial(&hub)).await;
+            let attempt = timeout(patience, self.dial(&hub)).await;
             let began = Instant::now();
-            let end = match attempt.unwrap_or(Err(format!("no answer within {PATIENCE:?}"))) {
+            let end = match attempt.unwrap_or(Err(format!("no answer within {patience:?}"))) {
                 Ok(Outcome::Myself) => return met(links.0.hello.id),
                 Ok(Outcome::Linked(id)) => {
                     met(id);

@@ -163,12 +163,13 @@ impl Outbox {
 
     /// Writes its part of the commit that follows.
     pub fn prepare(&mut self, store: &Store) -> Result<(), Fault> {
-        if self.rows.is_empty() && self.extent.dropped == self.extent.last {
+        if self.rows.is_empty() && self.extent.events == 0 {
             return Ok(());
         }
         let now = self.links.0.time.wall();
         for (last, count, events) in self.rows.drain(..) {
             store.add_to_outbox((last, count), now, &events)?;
+            self.extent.events += count;
             self.extent.bytes += events.len() as u64 + ROW_OVERHEAD;
         }
         let most_bytes = if self.is_on() { self.most_bytes } else { 0 };
@@ -185,7 +186,7 @@ impl Outbox {
                 break;
             };
             store.drop_from_outbox(row.last)?;
-            self.extent.dropped = row.last;
+            self.extent.events = self.extent.events.saturating_sub(row.events);
             self.extent.bytes = self.extent.bytes.saturating_sub(row.bytes + ROW_OVERHEAD);
         }
         match self.extent == self.committed {

@@ -105,7 +105,7 @@ impl Links {
             "links": links.collect::<Vec<_>>(),
             "gateways": gateways.collect::<Vec<_>>(),
             "unmet": network.unmet,
-            "buffer": { "events": extent.last - extent.dropped, "bytes": extent.bytes },
+            "buffer": { "events": extent.events, "bytes": extent.bytes },
         })
     }
 

@@ -12,10 +12,10 @@ const NAME: &str = "outbox";
 /// Written with every commit that changes it. Changing its members changes the store's version.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Extent {
-    /// The events up to this number are gone.
-    pub dropped: u64,
+    /// The number of the newest event ever.
     pub last: u64,
     /// Of the rows that are left.
+    pub events: u64,
     pub bytes: u64,
 }
 
@@ -23,6 +23,7 @@ pub(crate) struct Extent {
 #[derive(Clone, Copy)]
 pub(crate) struct OutboxRow {
     pub last: u64,
+    pub events: u64,
     pub logged: Instant,
     pub bytes: u64,
 }
@@ -53,12 +54,13 @@ impl Store {
     }
 
     pub fn oldest_in_outbox(&self) -> Result<Option<OutboxRow>, Fault> {
-        let sql = "SELECT last, logged, length(events) FROM outbox ORDER BY last LIMIT 1";
+        let sql = "SELECT last, logged, length(events), count FROM outbox ORDER BY last LIMIT 1";
         let row = self.connection.prepare_cached(sql)?.query_row([], |row| {
             Ok(OutboxRow {
                 last: row.get(0)?,
                 logged: Instant::from_micros(row.get(1)?),
                 bytes: row.get(2)?,
+                events: row.get(3)?,
             })
         });
         Ok(row.optional()?)

@@ -132,3 +132,30 @@ fn a_copy_of_the_state_folder_is_named_as_the_fault() {
     second.start();
     eventually("a reason", || second.health(&[]).contains("is a copy"));
 }
+
+#[test]
+fn a_restored_backup_numbers_on_from_what_others_have_seen() {
+    let (mut source, wire, sink) = wired("");
+    let backup = tempfile::tempdir().unwrap();
+    source.stop();
+    crate::rig::copy(&source.path(""), backup.path());
+    source.start();
+    source.post(numbered(1..=3));
+    cut(&wire, &sink);
+    mend(&source, &wire, &sink);
+    source.stop();
+    cut(&wire, &sink);
+    crate::rig::copy(backup.path(), &source.path(""));
+    source.start();
+    mend(&source, &wire, &sink);
+    source.post(numbered([4]));
+    assert_eq!(sink.settled(), json!([1, 2, 3, 4]));
+    assert_eq!(source.links()["buffer"]["events"], 1);
+}
+
+#[test]
+fn an_event_larger_than_the_buffer_and_the_credit_still_crosses() {
+    let (source, _wire, sink) = wired("buffer_bytes = 4096\n");
+    source.post(json!({"type": "A", "n": 1, "text": "x".repeat(600 << 10)}));
+    assert_eq!(sink.settled(), json!([1]));
+}

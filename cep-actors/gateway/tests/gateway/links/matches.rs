@@ -84,3 +84,17 @@ fn a_relay_passes_events_on_without_storing_them() {
         ""
     );
 }
+
+#[test]
+fn a_while_may_close_a_circle_between_gateways() {
+    let (source, sink) = pair("EVENT Armed WHEN Echo");
+    let query = "EVENT Echo WHEN WHILE(A AS a, Armed, Disarmed) OUTPUT a.n";
+    source.ask("PUT /queries/Echo", query).expect(201, "");
+    source.post(json!({"type": "Armed"}));
+    for n in 1..=2 {
+        go_round(&[&source, &sink], 1);
+        source.post(numbered([n]));
+        go_round(&[&source, &sink], 2);
+    }
+    assert_eq!(sink.column("type"), json!(["Armed", "Armed"]));
+}

@@ -172,6 +172,19 @@ fn a_child_sends_up_what_is_wanted_or_else_all() {
 }
 
 #[test]
+fn under_advertisements_only_subscriptions_to_what_is_published_come() {
+    let source = Rig::new(IDLE, &(named("source") + "forwarding = 'advertisements'"));
+    let queries = format!("{ECHO}; EVENT Other WHEN B");
+    let sink = Rig::new(&queries, &(named("sink") + &peer(source.address())));
+    sink.await_reach("source", true);
+    let held = || source.links()["links"][0]["subscriptions_received"].clone();
+    assert_eq!(held(), 0);
+    source.post(numbered([1]));
+    assert_eq!(sink.settled(), json!([1]));
+    assert_eq!(held(), 1);
+}
+
+#[test]
 fn wrong_settings_stop_the_start() {
     for (config, why) in [
         (peer("a b:1"), "[peer.other] expected an address"),
