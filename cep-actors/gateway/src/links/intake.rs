@@ -129,6 +129,9 @@ fn batch_of(hub: &Hub, (origin, name): (GatewayId, &str), events: Vec<Event>) ->
 }
 
 fn report_health(hub: &Hub, network: &Network) {
+    if *hub.shared.stopping.borrow() {
+        return;
+    }
     let missing = network.gateways.iter().filter(|it| it.route.is_none());
     let missing: Vec<_> = missing.map(|it| it.record.name.as_str()).collect();
     let health = match missing.len() {

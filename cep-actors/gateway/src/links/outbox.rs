@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use cedro::{Instant, Query};
+use cedro_io::MAX_ROW_BYTES;
 use cedro_routing::{Event, GatewayId};
 
 use super::lineage::Ancestry;
@@ -20,8 +21,6 @@ use crate::record::{encode, take};
 use crate::schema::Schema;
 use crate::store::{Extent, Fault, OutboxRow, Store};
 
-/// Of one event with its type.
-const MOST_EVENT_BYTES: usize = 16 << 20;
 /// A row ends once it is this large, or an eighth of the buffer. Rows are dropped whole.
 const ROW_BYTES: u64 = 64 << 10;
 /// What a row takes beside its events.
@@ -143,8 +142,9 @@ impl Outbox {
         if !self.is_on() {
             return;
         }
-        if bytes > MOST_EVENT_BYTES {
-            let why = format!("an event of over {MOST_EVENT_BYTES} bytes is not sent over links");
+        // No gateway would take it. Only a match can be so large.
+        if json.len() > MAX_ROW_BYTES {
+            let why = format!("a match of over {MAX_ROW_BYTES} bytes is not sent over links");
             return self.withhold("size", why);
         }
         if self.rows.is_empty() {

@@ -98,3 +98,17 @@ fn a_while_may_close_a_circle_between_gateways() {
     }
     assert_eq!(sink.column("type"), json!(["Armed", "Armed"]));
 }
+
+#[test]
+fn a_match_larger_than_any_event_stays_and_is_counted() {
+    let (source, sink) = pair(READER);
+    let copies = (0..16).map(|copy| format!(", a.text AS copy{copy}"));
+    let query = ECHO.to_owned() + &copies.collect::<String>();
+    source.ask("PUT /queries/Echo", &query).expect(201, "");
+    source.post(json!({"type": "A", "n": 1, "text": "x".repeat(256 << 10)}));
+    source.post(numbered([2]));
+    go_round(&[&source, &sink], 1);
+    assert_eq!(sink.settled(), json!([2]));
+    let withheld = source.metric("cedro_link_events_withheld_total{why=\"size\"}");
+    assert_eq!(withheld, 1.0);
+}
