@@ -225,6 +225,10 @@ fn a_clause_that_stays_says_why() {
             "EVENT Q WHEN ANY(SESSION(A, 1 s), C) AS x OUTPUT x.type AS t",
             "ANY",
         ),
+        (
+            "EVENT Q WHEN UNLESS(EVERY(1 s), CONTEXT(A, A, B, 1 s), 1 s)",
+            "now at a timer",
+        ),
     ] {
         let Split { parts, stays } = split(source);
         assert!(parts.is_empty(), "{source}");

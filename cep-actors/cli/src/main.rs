@@ -72,7 +72,7 @@ fn main() -> ExitCode {
         Command::Why(args) => why::why(&args),
         Command::Check(args) => check::check(&args),
         Command::Test(args) => test::test(&args),
-        Command::Explain(args) => explain::explain(&args),
+        Command::Explain(args) => explain::explain(args),
         Command::Analyze(args) => analyze::analyze(&args),
         Command::Calibrate(args) => calibrate::calibrate(&args),
         Command::Serve(args) => serve::serve(*args),

@@ -7,7 +7,7 @@ mod subscribe;
 use cedro_gateway::Call;
 
 use crate::failure::Failure;
-use remote::GatewayArgs;
+pub use remote::GatewayArgs;
 
 #[derive(clap::Subcommand)]
 pub enum PubSubCommand {

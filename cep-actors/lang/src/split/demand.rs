@@ -3,6 +3,7 @@
 //! A link keeps an occurrence's times, its order among those of its part, and whether it starts or
 //! ends at a timer. It loses which input of its time it started or ended at.
 
+use super::Sites;
 use super::facts::{Extent, Facts, Rank, SiteSet};
 use crate::checked::{Clause, ClauseKind, Policy};
 
@@ -82,7 +83,11 @@ impl<'a> Demand<'a> {
         use ClauseKind as Kind;
         let mut demand = self.clone();
         let others = (facts.operands.iter().enumerate()).filter(|&(other, _)| other != port);
-        (demand.company).extend(others.flat_map(|(_, operand)| &operand.sites));
+        for (_, other) in others {
+            // A clock reads no input, and ticks here.
+            let clock = other.sites.is_empty().then_some(Sites::HERE);
+            (demand.company).extend(other.sites.iter().copied().chain(clock));
+        }
         let cancels = clause.operands[port].negated
             && matches!(
                 clause.kind,
