@@ -141,7 +141,8 @@ impl Core {
                 }
             }
         }
-        taken.sort_by_key(|&(time, own, ..)| (time, own));
+        let is_timer = |entry: &Entry| entry.route.is_some_and(|it| self.held.is_timer(it));
+        taken.sort_by_key(|&(time, own, entry)| (time, own, !is_timer(entry)));
         let offset = self.stamp_offset();
         // The match of a part is for its query alone.
         let shown = taken.iter().filter(|it| !hidden[it.2.whole.name as usize]);

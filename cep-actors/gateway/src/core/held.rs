@@ -1,4 +1,5 @@
 //! Accepted events that the graph has not been given yet, in order of time and then of arrival.
+//! Another gateway's match that ends at a timer goes before the other events of its time.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +12,10 @@ const OVERHEAD: usize = 96;
 
 #[derive(Default)]
 pub(super) struct Held {
-    /// By the time of each run's next event, and its number.
-    runs: BTreeMap<(Instant, u64), Run>,
+    /// By the time of each run's next event, whether that is no timer, and the run's number.
+    runs: BTreeMap<(Instant, bool, u64), Run>,
+    /// For each route, whether its events are timers.
+    timers: Vec<bool>,
     added: u64,
     bytes: usize,
 }
@@ -24,11 +27,24 @@ struct Run {
 }
 
 impl Held {
+    pub fn new(runs: impl IntoIterator<Item = Vec<u8>>, timers: Vec<bool>) -> Self {
+        let mut held = Self {
+            timers,
+            ..Self::default()
+        };
+        runs.into_iter().for_each(|run| held.add(run));
+        held
+    }
+
+    pub fn is_timer(&self, route: usize) -> bool {
+        self.timers.get(route) == Some(&true)
+    }
+
     pub fn add(&mut self, bytes: Vec<u8>) {
         if let Some(first) = Record::take(&mut bytes.as_slice(), Instant::ZERO) {
             self.added += 1;
             self.bytes += bytes.len() + OVERHEAD;
-            let key = (first.time, self.added);
+            let key = (first.time, !self.is_timer(first.route), self.added);
             let run = Run {
                 bytes,
                 taken: 0,
@@ -50,7 +66,7 @@ impl Held {
     pub fn take(&mut self, limit: Instant, mut most: usize, mut post: impl FnMut(Record<'_>)) {
         while most > 0
             && self.next_time().is_some_and(|time| time <= limit)
-            && let Some(((_, number), mut run)) = self.runs.pop_first()
+            && let Some(((.., number), mut run)) = self.runs.pop_first()
         {
             let rival = self.runs.first_key_value().map(|(key, _)| *key);
             let mut rest = &run.bytes[run.taken..];
@@ -58,7 +74,7 @@ impl Held {
                 let Some(record) = Record::take(&mut rest, run.previous) else {
                     break None;
                 };
-                let key = (record.time, number);
+                let key = (record.time, !self.is_timer(record.route), number);
                 if most == 0 || record.time > limit || rival.is_some_and(|rival| rival < key) {
                     break Some(key);
                 }
@@ -76,16 +92,8 @@ impl Held {
     /// What is left of each run, oldest first.
     pub fn save(&self) -> Vec<Vec<u8>> {
         let mut runs: Vec<_> = self.runs.iter().collect();
-        runs.sort_by_key(|(key, _)| key.1);
+        runs.sort_by_key(|(key, _)| key.2);
         let rest = |run: &Run| write_run(records(&run.bytes[run.taken..], run.previous));
         runs.into_iter().map(|(_, run)| rest(run)).collect()
-    }
-}
-
-impl FromIterator<Vec<u8>> for Held {
-    fn from_iter<I: IntoIterator<Item = Vec<u8>>>(runs: I) -> Self {
-        let mut held = Self::default();
-        runs.into_iter().for_each(|run| held.add(run));
-        held
     }
 }

@@ -1,13 +1,15 @@
 //! Adds the latency of the links to that of the inputs, while the graph runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cedro::{Duration, Instant, Program};
 use cedro_lang::fold;
+use cedro_lang::split::{Rank, ends};
 
-use super::Core;
+use super::linked::Linked;
 use super::recover::restore;
+use super::{Core, Held};
 use crate::catalogue::Catalogue;
 use crate::schema::Schema;
 use crate::store::Fault;
@@ -51,10 +53,23 @@ impl Core {
         changed.collect()
     }
 
+    fn wanted_timers(&self, declared: &Program) -> BTreeSet<String> {
+        let Linked { sources, kept, .. } = &self.linked;
+        let is_unknown = |name: &str| self.linked.is_blind() || !sources.are_all_present(name);
+        let stays = |name: &str| kept.timers.contains(name) && is_unknown(name);
+        let inputs = declared.inputs().iter().filter(|input| input.is_read());
+        let names = inputs.map(|input| fold(input.name()));
+        names
+            .filter(|name| sources.is_timer(name) || stays(name))
+            .collect()
+    }
+
     /// Goes on under the latencies that the sources now have. No window is lost and no time decided.
     pub(super) fn follow_latencies(&mut self) -> Result<(), Fault> {
         let declared = self.linked.declared.clone();
-        if self.wanted_latencies(&declared) == self.linked.kept.latencies {
+        if self.wanted_latencies(&declared) == self.linked.kept.latencies
+            && self.wanted_timers(&declared) == self.linked.kept.timers
+        {
             return Ok(());
         }
         // Under a shorter latency these would no longer be in time.
@@ -62,6 +77,7 @@ impl Core {
         self.commit()?;
         let schema = self.delay(self.schema.catalogue.clone(), declared);
         self.graph = restore(&schema.program, &self.graph.save())?;
+        self.held = Held::new(self.held.save(), self.linked.kept.timers_of(&schema));
         self.schema = schema;
         self.checkpoint()?;
         self.commit()?;
@@ -71,7 +87,10 @@ impl Core {
 
     /// The schema under which `declared` goes on from here. The next commit must have a checkpoint.
     pub(super) fn delay(&mut self, catalogue: Catalogue, declared: Program) -> Arc<Schema> {
-        let latencies = self.wanted_latencies(&declared);
+        let (latencies, timers) = (
+            self.wanted_latencies(&declared),
+            self.wanted_timers(&declared),
+        );
         let (kept, running) = (&mut self.linked.kept, &self.schema.program);
         // A longer latency must not open again what the shorter one has decided.
         for name in latencies.keys().chain(kept.latencies.keys()) {
@@ -83,7 +102,8 @@ impl Core {
             }
         }
         let schema = delayed(catalogue, &declared, &latencies);
-        self.linked.is_unsaved |= kept.latencies != latencies;
+        self.linked.is_unsaved |= kept.latencies != latencies || kept.timers != timers;
+        kept.timers = timers;
         (kept.latencies, self.linked.declared) = (latencies, declared);
         schema
     }
@@ -102,7 +122,9 @@ impl Core {
         pulse.follows_events = !follows_wall;
         pulse.reads = types_read(program).collect();
         pulse.makes.clear();
-        for query in program.queries() {
+        pulse.timers.clear();
+        for (query, end) in program.queries().iter().zip(ends(program.checked())) {
+            (pulse.timers).extend((end == Rank::Timer).then(|| fold(query.event_type())));
             let delay = match follows_wall {
                 true => query.latency() + lateness + query.deadline(),
                 false => query.latency(),

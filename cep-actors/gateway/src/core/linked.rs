@@ -1,7 +1,7 @@
 //! Decides how far the graph may go, given the gateways and nodes that feed it.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cedro::{Duration, Instant, Program};
 use cedro_lang::fold;
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Core;
 use crate::clock::{shift, span};
 use crate::links::Links;
+use crate::schema::Schema;
 use crate::store::{Fault, Store};
 use crate::timing::{Doubts, Horizon, Moment, Patience, Pulse, Reliance, Report, Sources, Survey};
 use crate::{ClockKind, Config};
@@ -30,10 +31,20 @@ pub(super) struct Kept {
     pub latencies: BTreeMap<String, Duration>,
     /// For each input whose latency was raised, how far it had been decided by then.
     pub floors: BTreeMap<String, Instant>,
+    /// The inputs that go before the others of their time, since the checkpoint.
+    pub timers: BTreeSet<String>,
     pub doubts: Doubts,
 }
 
 impl Kept {
+    /// For each route, whether it is among the `timers`.
+    pub fn timers_of(&self, schema: &Schema) -> Vec<bool> {
+        let layouts = schema.layouts().into_iter();
+        layouts
+            .map(|it| self.timers.contains(&it.event_type))
+            .collect()
+    }
+
     pub fn load(store: &Store) -> Result<Self, Fault> {
         let decoded = match store.cursor(STORED_AS)?.as_deref() {
             None => Some(Self::default()),
@@ -199,6 +210,7 @@ impl Core {
     fn survey(&mut self) {
         if let Some(gateways) = self.linked.survey.news() {
             (self.linked.sources.gateways, self.linked.is_stale) = (gateways, true);
+            self.linked.horizon.is_jammed = self.linked.survey.has_silent_link();
             self.follow_gateways(self.clock.now());
         }
     }

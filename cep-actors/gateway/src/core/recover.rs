@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use super::latency::delayed;
 use super::linked::{Kept, Linked};
-use super::{Core, Printer, Retention, Spool};
+use super::{Core, Held, Printer, Retention, Spool};
 use crate::archive::Archive;
 use crate::catalogue::{Catalogue, Compiled, Refusal};
 use crate::clock::{Clock, shift};
@@ -122,14 +122,15 @@ impl Core {
     ) -> Result<Self, Fault> {
         let schema = shared.schema.read().clone();
         let program = &schema.program;
+        let timers = kept.timers_of(&schema);
         let (graph, held, mut progress) = match saved {
-            None => (Graph::new(program), Default::default(), Progress::default()),
+            None => (Graph::new(program), Held::default(), Progress::default()),
             Some(saved) => {
                 let (checkpoint, layouts) = (saved.checkpoint, schema.layouts());
                 let runs = checkpoint.held.into_iter().chain(saved.log);
                 let held = runs.map(|run| translate(run, &checkpoint.layouts, &layouts));
                 let graph = restore(program, &checkpoint.graph)?;
-                (graph, held.collect(), saved.progress)
+                (graph, Held::new(held, timers), saved.progress)
             }
         };
         let mut repeats = std::mem::replace(&mut progress.stored, vec![0; program.queries().len()]);
@@ -236,7 +237,8 @@ impl Core {
         let schema = self.delay(compiled.catalogue, compiled.program);
         let (old, new) = (self.schema.layouts(), schema.layouts());
         let runs = self.held.save().into_iter();
-        self.held = runs.map(|run| translate(run, &old, &new)).collect();
+        let runs = runs.map(|run| translate(run, &old, &new));
+        self.held = Held::new(runs, self.linked.kept.timers_of(&schema));
         self.graph = restore(&schema.program, &self.graph.save())?;
         self.counts = self
             .counts

@@ -63,6 +63,9 @@ pub(crate) struct Horizon {
     /// How many flushes have returned.
     finished: u64,
     flush: Option<Flush>,
+    /// Whether a link has fallen silent. No flush returns until it is given up, and the wall clock
+    /// does not wait for that.
+    pub is_jammed: bool,
 }
 
 impl Horizon {
@@ -77,6 +80,7 @@ impl Horizon {
             wanted: 0,
             finished: 0,
             flush: None,
+            is_jammed: false,
         }
     }
 
@@ -89,7 +93,7 @@ impl Horizon {
     }
 
     pub fn is_flushing(&self) -> bool {
-        self.flush.is_some()
+        self.flush.is_some() && !(self.follows_wall && self.is_jammed)
     }
 
     /// When the wait for the missing sources ends.
@@ -210,6 +214,7 @@ impl Horizon {
             Some(flush) => now - flush.began.now < self.patience.backlog,
             None => self.is_stirred,
         };
+        let needs_flush = needs_flush && !self.is_jammed;
         self.has_sources() && (!self.follows_wall || self.awaited_until.is_some() || needs_flush)
     }
 

@@ -24,6 +24,8 @@ pub(crate) struct Pulse {
     pub reads: BTreeSet<String>,
     /// The types of its matches, each with how long after its time one is published.
     pub makes: BTreeMap<String, Duration>,
+    /// Those of them that end at a timer, and so before every event of their time.
+    pub timers: BTreeSet<String>,
     /// What may come from those of its nodes that it does not hear.
     pub lacks: Types,
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cedro::{Duration, Instant};
+use cedro_routing::type_key;
 use serde::{Deserialize, Serialize};
 
 use super::Pulse;
@@ -24,7 +25,9 @@ impl Types {
     pub fn has(&self, name: &str) -> bool {
         match self {
             Self::Any => true,
-            Self::Only(names) => names.contains(name),
+            Self::Only(names) => {
+                names.contains(name) || (!name.is_ascii() && names.contains(&type_key(name)))
+            }
         }
     }
 
@@ -130,6 +133,11 @@ impl Sources {
         });
         let latencies = sent.map(|it| declared + path(it)).chain(made);
         latencies.fold(declared, Duration::max)
+    }
+
+    /// Whether a type is another gateway's matches that end at a timer.
+    pub fn is_timer(&self, name: &str) -> bool {
+        self.producers().any(|it| it.pulse.timers.contains(name))
     }
 
     pub fn is_from_node(&self, name: &str) -> bool {

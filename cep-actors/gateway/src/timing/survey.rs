@@ -71,6 +71,10 @@ impl Survey {
         (self.silent, self.checked) = (silent, time::Instant::now());
     }
 
+    pub fn has_silent_link(&self) -> bool {
+        !self.silent.is_empty()
+    }
+
     /// All of them, if anything has changed since the last call.
     pub fn news(&mut self) -> Option<BTreeMap<String, Source>> {
         self.refresh();

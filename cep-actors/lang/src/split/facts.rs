@@ -186,6 +186,14 @@ impl<'a> Survey<'a> {
     }
 }
 
+/// Where the matches of each query end.
+pub fn ends(file: &File) -> Vec<Rank> {
+    let sites = Sites::default();
+    let survey = Survey::new(file, &sites);
+    let end = |query| survey.of(query, &[]).extent.end;
+    (0..file.queries.len()).map(end).collect()
+}
+
 fn extent(kind: ClauseKind, operands: &[Extent]) -> Extent {
     let (Some(first), Some(last)) = (operands.first(), operands.last()) else {
         return Extent::instant(Rank::Timer);

@@ -18,7 +18,7 @@ use cedro_kernel::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use choose::split;
-pub use facts::{Extent, Rank};
+pub use facts::{Extent, Rank, ends};
 pub use remainder::leave_out;
 
 use crate::fold;

@@ -3,7 +3,9 @@
 mod faults;
 mod matches;
 mod placing;
+mod recordings;
 mod security;
+mod timing;
 mod wire;
 
 use std::time::{Duration, Instant};
