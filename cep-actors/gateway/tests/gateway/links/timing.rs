@@ -241,3 +241,20 @@ fn after_a_crash_the_backlog_comes_before_the_timers() {
     assert_eq!(pair.sink.column("late"), json!([true]));
     assert_eq!(pair.sink.column("unconfirmed"), json!([null]));
 }
+
+#[test]
+fn a_node_that_does_not_answer_marks_absences_at_its_gateway_and_beyond() {
+    let dead = Wire::new();
+    let node = format!(
+        "{}[node.hall]\nport = 'tcp:{}'",
+        named("source"),
+        dead.address()
+    );
+    let local = "EVENT Local WHEN UNLESS(A, B, 1 s)";
+    let pair = Pair::with_source(Rig::new(local, &node), ABSENT, "");
+    pair.source.post(event("A", 1));
+    pair.sink.await_accepted(1);
+    pair.sink.pass(31.0);
+    assert_eq!(pair.source.column("unconfirmed"), json!([true]));
+    assert_eq!(pair.sink.column("unconfirmed"), json!([true]));
+}
