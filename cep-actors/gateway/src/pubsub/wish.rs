@@ -1,6 +1,6 @@
 //! What a subscription asks for, and what that does to the gateway's queries.
 
-use cedro::Options;
+use cedro::{Options, Program};
 use cedro_lang::{StatementKind, statements};
 use cedro_routing::Filter;
 use jiff::tz::TimeZone;
@@ -25,12 +25,15 @@ fn queries(text: &str) -> Vec<String> {
     queries.map(|it| it.name).collect()
 }
 
+/// A condition alone is one on events of any type.
 pub(super) fn parse_filter(text: &str, zone: &TimeZone) -> Result<Filter, PubSubError> {
     if text.is_empty() || text.starts_with('{') {
         let why = "expected a filter as plain text, such as `Door(floor = 2)`";
         return Err(PubSubError::Invalid(why.into()));
     }
-    Filter::parse(text, zone).map_err(|error| PubSubError::Invalid(error.to_string()))
+    let of_any_type = |error| Filter::new(None, Some(text), zone).or(Err(error));
+    let filter = Filter::parse(text, zone).or_else(of_any_type);
+    filter.map_err(|error| PubSubError::Invalid(error.to_string()))
 }
 
 impl Wish {
@@ -42,6 +45,10 @@ impl Wish {
         let why = "a pattern is one query; subscribe to each by itself";
         match (parse_filter(text, zone), &queries(text)[..]) {
             (Ok(filter), _) => Ok(Self::Filter(filter)),
+            (Err(_), []) if Program::compile(&format!("EVENT Name WHEN {text}")).is_ok() => {
+                let why = "this is a pattern, so it needs a name: put `EVENT Name WHEN` before it";
+                Err(PubSubError::Invalid(why.into()))
+            }
             (Err(error), []) => Err(error),
             (_, [query]) => Ok(Self::Pattern(query.clone())),
             _ => Err(PubSubError::Invalid(why.into())),

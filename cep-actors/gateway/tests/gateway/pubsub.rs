@@ -38,7 +38,7 @@ fn a_filter_gets_events_and_matches_from_then_on() {
     post(&rig, "A", [9]);
     for (name, filter) in [
         ("a", "a(n > 1)"),
-        ("any", "*(n = 2)"),
+        ("any", "n = 2"),
         ("echo", "Echo(id = 1)"),
     ] {
         subscribe(&rig, name, filter);
@@ -207,6 +207,7 @@ fn advertisements_are_stored_and_bad_requests_change_nothing() {
         ("DELETE /advertisements/b", "", 404, "no advertisement `b`"),
         ("PUT /subscriptions/a", "", 400, "expected a filter"),
         ("PUT /subscriptions/a", "{\"filter\": 1}", 400, "plain text"),
+        ("PUT /subscriptions/a", "ALL(A, B)", 400, "needs a name"),
         ("PUT /subscriptions/a", two, 400, "one query"),
         ("PUT /subscriptions/a", "EVENT P WHEN", 400, "body:1:"),
         ("PUT /subscriptions/a%20b", "A", 400, "1 to 64 letters"),
