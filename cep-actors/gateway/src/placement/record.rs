@@ -1,9 +1,10 @@
 //! What runs where. It is stored with the queries, so the two change in one commit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cedro::split::{Part, Sites, Stay};
 use cedro::{CompileError, Options, Program};
+use cedro_lang::{Statement, StatementKind, fold, statements};
 use serde::{Deserialize, Serialize};
 
 use super::guests::{Guest, Lodging};
@@ -16,6 +17,8 @@ pub(crate) struct Placement {
     pub(super) rulings: BTreeMap<String, BTreeMap<String, Ruling>>,
     /// What this gateway runs for others.
     pub(super) guests: Vec<Guest>,
+    /// Of the text of each query that has parts, by its folded name.
+    digests: BTreeMap<String, u32>,
     #[serde(skip)]
     written: Written,
 }
@@ -87,6 +90,44 @@ impl Placement {
         Some(&part.site)
     }
 
+    /// Drops the parts that cannot stay, and gives a warning for each that loses by it.
+    fn review(&mut self, source: &str, written: &Program) -> String {
+        if self.is_empty() {
+            return String::new();
+        }
+        let queries = statements(source).into_iter();
+        let queries = queries.filter(|it| it.kind == StatementKind::Query);
+        let digest = |it: Statement| (fold(&it.name), crc32fast::hash(it.text.as_bytes()));
+        let mut digests: BTreeMap<_, _> = queries.map(digest).collect();
+        for rulings in self.rulings.values_mut() {
+            rulings.retain(|query, _| digests.contains_key(&fold(query)));
+        }
+        let mut warnings = String::new();
+        for part in self.moves.iter_mut().flat_map(|it| it.review(written)) {
+            let (Part { query, site, .. }, name) = (&part, fold(&part.query));
+            // A query that was itself edited or deleted starts anew wherever it runs.
+            if digests.get(&name) != self.digests.get(&name) {
+                continue;
+            }
+            warnings += &format!(
+                "warning: with this change `{query}` cannot stay at {site}; it starts anew, \
+                 without the windows that were open there\n"
+            );
+            if let Some(ruling) = (self.rulings.get_mut(site)).and_then(|it| it.get_mut(query)) {
+                ruling.stays.push(Stay {
+                    query: part.query,
+                    path: part.path,
+                    why: "a change of the other queries brought it back".into(),
+                });
+            }
+        }
+        self.moves.retain(|it| !it.parts.is_empty());
+        let placed: BTreeSet<_> = self.parts().map(|part| fold(&part.query)).collect();
+        digests.retain(|name, _| placed.contains(name));
+        self.digests = digests;
+        warnings
+    }
+
     /// The program that runs here, given the user's `source`. What can no longer
     /// stay where it is is dropped, and the text has a warning if that closes its windows.
     pub fn compile(
@@ -95,21 +136,7 @@ impl Placement {
         options: &Options,
     ) -> Result<(Program, String), CompileError> {
         let written = &Program::compile_with(source, options)?;
-        let (mut warnings, mut dropped) = (String::new(), Vec::new());
-        for moved in &mut self.moves {
-            dropped.extend(moved.review(written));
-        }
-        self.moves.retain(|it| !it.parts.is_empty());
-        if !dropped.is_empty() {
-            // A query that was itself edited or deleted starts anew wherever it runs.
-            let unchanged = Program::compile_with(source, &options.clone().parts(dropped))?;
-            for Part { query, site, .. } in unchanged.parts() {
-                warnings += &format!(
-                    "warning: with this change `{query}` cannot stay at {site}; it starts anew, \
-                     without the windows that were open there\n"
-                );
-            }
-        }
+        let warnings = self.review(source, written);
         if self.moves.is_empty() && self.guests.is_empty() {
             self.written = Written(None);
             return Ok((written.clone(), warnings));

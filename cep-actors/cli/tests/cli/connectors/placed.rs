@@ -13,7 +13,7 @@ const QUERIES: &str = "
     INPUT Door(n int) AT MOST 2 PER 1 min  INPUT Badge() AT MOST 2 PER 1 min
     INPUT Armed()  INPUT Act(kind text, n int)
     EVENT Entered WHEN SEQUENCE(Door AS d, Badge, 2 min) OUTPUT d.n;
-    EVENT Again WHEN WHILE(THROTTLE(Door AS d, 1 us), Armed) OUTPUT d.n;
+    EVENT Again WHEN WHILE(UNLESS(Door AS d, Badge, 1 us), Armed) OUTPUT d.n;
     EVENT Big WHEN SLIDING(Door(n > 100) AS d, 7 d) OUTPUT sum(d.n) AS n;
     EVENT ToDoor WHEN Act(kind = 'Door') AS a OUTPUT a.n;
     EVENT ToBadge WHEN Act(kind = 'Badge')";
@@ -74,7 +74,7 @@ impl Hall {
         let events: String = self.events.iter().map(|it| format!("{it}\n")).collect();
         std::fs::write(self.site.path("e.jsonl"), events).unwrap();
         let central = answers(parse_lines(
-            &self.site.folder.cedro("run q.cedr e.jsonl").stdout,
+            &self.site.folder.cedro("run q.cedr e.jsonl --drain").stdout,
         ));
         let enough = || Some(answers(self.site.matches(0))).filter(|it| it.len() >= central.len());
         assert_eq!(eventually("the answers", enough), central);
@@ -132,4 +132,13 @@ fn a_node_runs_what_fits_and_passes_on_only_what_is_wanted() {
     hall.assert_as_central();
     hall.happen("Badge", 0);
     hall.site.shows("/matches?after=0", "Badged");
+
+    // A subscriber gets events that no query wants, once the node has its new plan.
+    hall.site.request("PUT /subscriptions/doors", "Door(n = 7)");
+    eventually("the subscriber's event", || {
+        hall.happen("Door", 7);
+        hall.happen("Badge", 0);
+        let events = hall.site.request("GET /subscriptions/doors/events", "");
+        events.contains("\"n\":7").then_some(())
+    });
 }

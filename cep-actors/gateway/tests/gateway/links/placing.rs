@@ -170,6 +170,47 @@ fn a_part_moves_only_when_it_holds_nothing_and_comes_back_for_a_new_source() {
 }
 
 #[test]
+fn a_part_with_two_sources_behind_one_link_runs_where_they_meet() {
+    let top = top(ALONE);
+    let floor = "advertise = []\n".to_owned() + &named("floor") + &peer(top.address());
+    let floor = Rig::new(IDLE, &floor);
+    let [stove, hall] = [("stove", "Stove"), ("hall", "Motion")].map(|(name, sends)| {
+        let config = format!("advertise = ['{sends}']\n{}", named(name));
+        Rig::new(IDLE, &(config + &peer(floor.address())))
+    });
+    top.await_parts(&["gateway.floor"]);
+    let pass = |seconds| {
+        pass(&[&stove, &hall, &floor], seconds);
+        pass(&[&top], seconds);
+    };
+    stove.post(json!({"type": "Stove", "n": 1}));
+    pass(1.0);
+    hall.post(json!({"type": "Motion"}));
+    pass(1.0);
+    stove.post(json!({"type": "Stove", "n": 2}));
+    (0..2).for_each(|_| pass(25.0));
+    assert_eq!(top.column("n"), json!([2]));
+    assert_eq!(floor.link_count("events_sent", "top"), 1.0);
+}
+
+#[test]
+fn a_part_keeps_its_windows_through_other_changes_or_is_recalled_with_a_warning() {
+    let top = top(ALONE);
+    let kitchen = below("kitchen", IDLE, top.address());
+    top.await_parts(&["gateway.kitchen"]);
+    kitchen.post(json!({"type": "Stove", "n": 1}));
+    let reader = "EVENT Told WHEN Alone AS a OUTPUT a.n";
+    let answer = top.ask("PUT /queries/Told", reader).expect(201, "");
+    assert_eq!(answer.json()["warnings"], "");
+    (0..2).for_each(|_| pass(&[&kitchen, &top], 25.0));
+    assert_eq!(top.column("type"), json!(["Alone", "Told"]));
+
+    let answer = top.ask("PUT /queries/Motion", "EVENT Motion WHEN Away");
+    answer.expect(201, "`Alone` cannot stay at gateway.kitchen");
+    top.await_parts(&[]);
+}
+
+#[test]
 fn a_placed_absence_waits_for_its_link_and_raises_no_false_alarm() {
     let (top, wire) = (top(ALONE), Wire::new());
     wire.lead_to(top.address());
