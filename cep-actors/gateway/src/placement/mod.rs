@@ -28,7 +28,7 @@ use crate::inspect::View;
 use crate::store::Settings;
 use crate::{ClockKind, Config, Error, Hub, Stopped};
 pub(crate) use nodes::Node;
-pub(crate) use plan::{Room, declared, raw_type};
+pub(crate) use plan::{NODE_LATENCY, Room, declared, raw_type};
 pub(crate) use record::Placement;
 pub use report::{explain, node_program};
 

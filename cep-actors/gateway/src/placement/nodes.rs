@@ -96,8 +96,13 @@ impl Node {
         let mut kept = placement.parts_at(site);
         let mut earlier = placement.rulings.remove(site).unwrap_or_default();
         earlier.retain(|query, ruling| ruling.digest == digest(query));
-        // Another board has taken its place, so the parts have no state to lose.
-        if !kept.is_empty() && planner.fits(&kept).is_err() {
+        // The board or its settings have changed.
+        if !kept.is_empty()
+            && let Err(why) = planner.fits(&kept)
+        {
+            hub.warn(format_args!(
+                "{site}: its parts are placed anew, and lose their windows: {why}"
+            ));
             (kept, earlier) = Default::default();
         }
         let sites = &hub.shared.placement.nodes;

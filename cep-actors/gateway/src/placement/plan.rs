@@ -2,7 +2,7 @@
 
 use cedro::analysis::Board;
 use cedro::split::{Part, text};
-use cedro::{Instant, Options, Program};
+use cedro::{Duration, Instant, Options, Program};
 use cedro_io::link::{Amounts, Package, PackageError, Resource};
 use cedro_lang::checked::{EventType, FieldType};
 use cedro_lang::fold;
@@ -14,8 +14,8 @@ use super::guests::type_of;
 
 /// Before the name of an input, it is the type under which the node passes its events on.
 const RAW: char = '~';
-/// Of passing an event on.
-const RAW_DEADLINE: &str = "50 ms";
+/// Of a node's link, unless it is set.
+pub(crate) const NODE_LATENCY: Duration = Duration::from_millis(250);
 /// The most that a frame takes beside a match's names and values.
 const FRAME_OVERHEAD: usize = 80;
 /// The most that a value takes beside its text.
@@ -31,6 +31,8 @@ pub(crate) fn raw_type(event_type: &str) -> Option<&str> {
 pub(crate) struct Room {
     pub limits: Amounts,
     pub frame_bytes: usize,
+    /// Of its link. Passing an event on may take half of it.
+    pub latency: Duration,
     /// Without one, deadlines are not analysed.
     pub board: Option<Board>,
 }
@@ -48,6 +50,7 @@ impl Room {
         Self {
             limits,
             frame_bytes,
+            latency: NODE_LATENCY,
             board: Some(board),
         }
     }
@@ -87,7 +90,7 @@ fn declaration(input: &EventType) -> String {
 }
 
 /// Passes on the events that meet any of the conditions, or all if there are none.
-fn forwarder(input: &EventType, conditions: &[&str]) -> String {
+fn forwarder(input: &EventType, conditions: &[&str], room: &Room) -> String {
     let conditions: Vec<_> = conditions.iter().map(|it| format!("({it})")).collect();
     let condition = match conditions.join(" OR ") {
         none if none.is_empty() => none,
@@ -99,7 +102,8 @@ fn forwarder(input: &EventType, conditions: &[&str]) -> String {
         fields => format!(" OUTPUT {fields}"),
     };
     let (name, of) = (quoted(&format!("{RAW}{}", input.name)), quoted(&input.name));
-    format!("EVENT {name} WHEN {of}{condition} AS e DEADLINE {RAW_DEADLINE}{output};\n")
+    let deadline = (room.latency.as_micros() / 2).max(1);
+    format!("EVENT {name} WHEN {of}{condition} AS e DEADLINE {deadline} us{output};\n")
 }
 
 impl<'a> Planner<'a> {
@@ -171,7 +175,11 @@ impl<'a> Planner<'a> {
 
     /// Parts fit only beside the passing on of every event, which a later query may ask for.
     pub fn fits(&self, parts: &[Part]) -> Result<(), String> {
-        let forwarders: String = self.inputs.iter().map(|it| forwarder(it, &[])).collect();
+        let forwarders: String = self
+            .inputs
+            .iter()
+            .map(|it| forwarder(it, &[], self.room))
+            .collect();
         self.certain(parts, &forwarders).map(drop)
     }
 
@@ -190,8 +198,8 @@ impl<'a> Planner<'a> {
             let is_whole = whole.iter().any(|it| fold(it) == fold(&input.name));
             let conditions = conditions.filter(|_| !is_whole);
             if conditions.as_ref().is_none_or(|it| !it.is_empty()) {
-                narrow += &forwarder(input, &conditions.unwrap_or_default());
-                wide += &forwarder(input, &[]);
+                narrow += &forwarder(input, &conditions.unwrap_or_default(), self.room);
+                wide += &forwarder(input, &[], self.room);
             }
         }
         // A condition might read the calendar in a zone that the node does not have.

@@ -78,6 +78,7 @@ pub fn explain(config: &Config, program: &Program) -> Result<Report, Error> {
             &config.resolve(""),
         );
         let mut room = Room::of(board.map_err(|why| failed(format!("board: {why}")))?);
+        room.latency = node.latency();
         room.board.take_if(|_| node.skip_analysis);
         let planner = Planner::new((program, &node.inputs), &room, &zone).map_err(failed)?;
         let split = cut(program, (&sites, &site), (&planner, &[]), |_| Ok(()));

@@ -20,8 +20,6 @@ use placed::Placed;
 use queries::Queries;
 use session::Session;
 
-/// Of a node's link, unless it is set.
-const LATENCY: Duration = Duration::from_millis(250);
 /// How often a node is asked how it is, unless that is set, and the least and the most.
 const POLL: [Duration; 3] = [
     Duration::from_secs(1),
@@ -61,13 +59,9 @@ impl Config {
 
     /// How long after its time an event may arrive.
     pub(crate) fn latency(&self) -> cedro::Duration {
-        let usual = if self.inputs.is_empty() {
-            Duration::ZERO
-        } else {
-            LATENCY
-        };
+        let usual = (!self.inputs.is_empty()).then_some(crate::placement::NODE_LATENCY);
         let set = self.latency.filter(|_| self.has_own_time());
-        span(set.map_or(usual, |it| it.0))
+        set.map(|it| span(it.0)).or(usual).unwrap_or_default()
     }
 
     fn poll(&self) -> Duration {

@@ -181,6 +181,7 @@ impl Placed {
             room: Room {
                 limits,
                 frame_bytes,
+                latency: self.latency,
                 board: board.clone(),
             },
         };
