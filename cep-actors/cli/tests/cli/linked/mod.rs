@@ -81,7 +81,8 @@ fn only_what_is_wanted_crosses_and_only_once(network: &mut Network) {
     (0..size).for_each(|index| network.publish(index, unwanted()));
     assert_eq!(network.crossings(), before);
 
-    let names = Vec::from_iter((0..2 * size).map(|number| format!("drill{number}")));
+    // One at each gateway, and a second at the first.
+    let names = Vec::from_iter((0..=size).map(|number| format!("drill{number}")));
     for (number, name) in names.iter().enumerate() {
         network.subscribe(number % size, name, "Drill");
     }

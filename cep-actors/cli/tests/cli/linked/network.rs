@@ -1,5 +1,6 @@
 //! Linked `cedro serve` processes, beside a central one that is told all that they are told.
 
+use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value as Json, json};
@@ -9,6 +10,8 @@ use crate::connectors::{Site, eventually, parse_lines};
 
 const SERVE: &str = "serve q.cedr --listen 0 --state state --config c.toml --clock events";
 const PATIENCE: Duration = Duration::from_secs(90);
+/// Between two looks. Each costs the gateways more than the work that is waited for.
+const PAUSE: Duration = Duration::from_millis(200);
 
 /// Who dials, with which flag, and whom.
 pub type Link = (usize, &'static str, usize);
@@ -73,7 +76,11 @@ impl Network {
                     all.filter(|it| it[flag] == true).count()
                 };
                 let counts = (count("gateways", "caught_up"), count("links", "up"));
-                (counts == (others, neighbours)).then_some(())
+                let is_whole = counts == (others, neighbours);
+                if !is_whole {
+                    sleep(PAUSE);
+                }
+                is_whole.then_some(())
             });
         }
     }
@@ -221,7 +228,7 @@ impl Network {
                 beyond(&expected, &found),
                 beyond(&found, &expected),
             );
-            std::thread::sleep(Duration::from_millis(50));
+            sleep(PAUSE);
         }
     }
 
