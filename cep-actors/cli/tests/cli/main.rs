@@ -19,6 +19,7 @@ mod pubsub;
 mod run;
 mod scenarios;
 mod serve;
+mod stove;
 mod threads;
 mod timeline;
 mod why;
