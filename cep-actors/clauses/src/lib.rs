@@ -32,10 +32,14 @@ mod context;
 mod environment;
 mod eval;
 mod graph;
+#[cfg(feature = "alloc")]
+mod judge;
 mod key;
 pub mod observe;
 pub mod plan;
 mod position;
+#[cfg(feature = "alloc")]
+mod remote;
 #[cfg(feature = "alloc")]
 pub mod saved;
 #[cfg(feature = "alloc")]
@@ -44,20 +48,21 @@ mod signal;
 mod state;
 mod storage;
 mod value;
-#[cfg(feature = "alloc")]
 mod windows;
 #[cfg(feature = "alloc")]
 mod worker;
 
 pub use environment::{Environment, Match};
+pub use eval::compare_mixed;
 pub use graph::{DoesNotFit, Graph, PostError};
+#[cfg(feature = "alloc")]
+pub use judge::Judge;
 pub use key::Key;
 pub use position::{HORIZON, Position};
 pub use signal::Signal;
 pub use state::{Counters, ObjectState};
 pub use storage::{Fixed, FixedTexts, Functions, Storage, Texts, digest};
 pub use value::{Datum, Value, spelled_number};
-#[cfg(feature = "alloc")]
 pub use windows::Window;
 #[cfg(feature = "alloc")]
 pub use worker::Work;

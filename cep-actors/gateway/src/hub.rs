@@ -28,14 +28,20 @@ pub(crate) struct Shared {
     pub schema: RwLock<Arc<Schema>>,
     /// Tells that `schema` has been replaced.
     pub changed: watch::Sender<()>,
+    /// The turn to change the queries, the services or the subscriptions.
+    pub changing: Arc<tokio::sync::Mutex<()>>,
+    pub pubsub: crate::pubsub::Registry,
     pub services: crate::services::Services,
     pub last_id: watch::Sender<u64>,
     pub stopping: watch::Sender<bool>,
     pub failure: Mutex<Option<Error>>,
+    pub links: crate::links::Links,
     pub metrics: Mutex<Metrics>,
     pub inspection: Inspection,
     pub reader: Mutex<Option<Reader>>,
     pub archive: Arc<Archive>,
+    pub timing: crate::timing::Wires,
+    pub placement: crate::placement::Placer,
     pub folder: PathBuf,
     pub store_id: String,
     pub zone: TimeZone,
@@ -56,6 +62,7 @@ pub struct Hub {
     /// Each sender waits for its answer, so the limits on connections bound this queue.
     pub(crate) commands: mpsc::Sender<Command>,
     pub(crate) sensors: Arc<Registry>,
+    pub(crate) links: crate::links::Links,
 }
 
 /// What a request adds to a batch.
@@ -176,7 +183,7 @@ impl Hub {
 
     /// The queries that are running now.
     pub fn program(&self) -> Program {
-        self.schema().program.clone()
+        self.schema().written.clone()
     }
 
     /// The zone in which dates are read and printed.

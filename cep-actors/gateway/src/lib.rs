@@ -44,26 +44,34 @@ mod gateway;
 mod http;
 mod hub;
 mod inspect;
+mod links;
 mod metrics;
 mod outlet;
 mod payload;
+#[doc(hidden)]
+pub mod placement;
+mod pubsub;
 mod record;
 mod schema;
 mod sensors;
 mod services;
 mod store;
+mod timing;
 
 pub use announce::{Announcement, discover};
 pub use archive::{Live, LiveEvent, LiveEvents};
 pub use batch::{Batch, Problem, Reading, Reason, Receipt};
 pub use clock::TimeSource;
 pub use config::{ClockKind, Config, parse_span, parse_time_zone};
+#[doc(hidden)]
+pub use connectors::client::{Call, Client};
 pub use error::{Error, Stopped};
 pub use gateway::Gateway;
 pub use hub::Hub;
 #[doc(hidden)]
 pub use inspect::DemoRequest;
 pub use outlet::{Outlet, StoredMatch};
+pub use pubsub::{Notification, PubSubError, Subscriber};
 pub use sensors::{
     Abilities, Driver, Feed, Sample, Sensor, SensorError, SensorOptions, SensorStatus,
     SensorUpdate, Subscription,

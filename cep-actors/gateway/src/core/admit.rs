@@ -11,13 +11,14 @@ use super::Core;
 use crate::archive::Kind;
 use crate::clock::{seconds, shift, span};
 use crate::decode::{Decoded, Entry, Place};
+use crate::placement::occurrence::is_hidden;
 use crate::record::{Record, write_run};
 use crate::store::Fault;
 use crate::{Problem, Reason, Receipt};
 
 /// Without a set lateness, an event that is at most this late is moved and not left out. Many
 /// devices stamp in whole seconds.
-const GRACE: Duration = Duration::from_secs(2);
+pub(super) const GRACE: Duration = Duration::from_secs(2);
 const MOST_QUEUED: usize = 1_000_000;
 /// A backlog of fewer seconds than this holds back nothing.
 const SHORT_BACKLOG: f64 = 0.02;
@@ -26,7 +27,9 @@ const PROBLEMS_IN_RECEIPT: usize = 20;
 const KEPT_BYTES: usize = 4096;
 
 pub(crate) struct Submission {
-    decoded: Decoded,
+    pub(super) decoded: Decoded,
+    /// The number of the flush that it waits for.
+    pub(super) flush: Option<u64>,
     key: Option<(Vec<u8>, u32)>,
     reply: Sender<Verdict>,
     since: time::Instant,
@@ -36,6 +39,7 @@ impl Submission {
     pub fn new(decoded: Decoded, key: Option<(Vec<u8>, u32)>, reply: Sender<Verdict>) -> Self {
         Self {
             decoded,
+            flush: None,
             key,
             reply,
             since: time::Instant::now(),
@@ -68,12 +72,12 @@ enum Objection<'a> {
 impl Core {
     pub(super) fn admit_parked(&mut self) -> Result<(), Fault> {
         for _ in 0..self.parked.len() {
-            let Some(submission) = self.parked.pop_front() else {
+            let Some(mut submission) = self.parked.pop_front() else {
                 break;
             };
             if !Arc::ptr_eq(&submission.decoded.schema, &self.schema) {
                 let _ = submission.reply.send(Verdict::Stale);
-            } else if self.has_room_for(&submission) {
+            } else if !self.awaits_flush(&mut submission) && self.has_room_for(&submission) {
                 let verdict = self.admit(&submission)?;
                 self.pending.answer(submission.reply, verdict);
             } else if submission.since.elapsed() > self.config.limits.timeout.0 {
@@ -113,12 +117,20 @@ impl Core {
             });
         }
         let (mut receipt, now) = (Receipt::default(), self.clock.now());
+        let types = decoded.texts.names();
+        let misplaced = self.shared.placement.notice(types, &decoded.batch.source);
+        let hidden: Vec<_> = types.iter().map(|name| is_hidden(name)).collect();
         let faults = decoded.faults.iter();
         let mut left_out: Vec<_> =
             (faults.map(|fault| (&fault.place, Objection::Invalid(&fault.why)))).collect();
         let (mut taken, clock) = (Vec::with_capacity(decoded.events.len()), self.shown_clock());
+        let excused = self.excused_from(&decoded.batch);
         for entry in &decoded.events {
-            match self.judge(entry, now) {
+            let refusal = misplaced[entry.whole.name as usize].as_deref();
+            match refusal.map_or_else(
+                || self.judge(entry, now, excused),
+                |why| Err(Objection::Invalid(why)),
+            ) {
                 Err(objection) => left_out.push((&entry.place, objection)),
                 Ok((own, time)) => {
                     receipt.accepted += 1;
@@ -129,9 +141,22 @@ impl Core {
                 }
             }
         }
-        taken.sort_by_key(|&(time, own, ..)| (time, own));
+        let is_timer = |entry: &Entry| entry.route.is_some_and(|it| self.held.is_timer(it));
+        taken.sort_by_key(|&(time, own, entry)| (time, own, !is_timer(entry)));
         let offset = self.stamp_offset();
-        let slots = (taken.iter()).map(|&(time, _, entry)| (shift(time, offset), entry.whole));
+        // The match of a part is for its query alone.
+        let shown = taken.iter().filter(|it| !hidden[it.2.whole.name as usize]);
+        let own = (taken.iter())
+            .filter(|it| decoded.batch.origin.is_some() || !hidden[it.2.whole.name as usize])
+            .map(|&(time, _, entry)| (time, entry.whole));
+        self.outbox.add_events(&self.store, decoded, own, offset)?;
+        // A backlog that is moved for the queries' sake keeps its times for subscribers.
+        let published = shown.clone().map(|&(time, own, entry)| {
+            let time = decoded.batch.origin.map_or(time, |_| own);
+            (shift(time, offset), entry.whole)
+        });
+        (self.mailboxes).add_events(&self.store, &decoded.texts, published)?;
+        let slots = shown.map(|&(time, _, entry)| (shift(time, offset), entry.whole));
         let whole = (decoded.texts.clone(), slots.collect());
         self.spool.add(&self.store, (Kind::Event, clock), whole)?;
         let read =
@@ -150,6 +175,7 @@ impl Core {
             self.journal.logged(run.len());
             self.held.add(run);
         }
+        self.note_taken(submission, &taken);
         self.keep_left_out(decoded, &left_out, &mut receipt)?;
         if let Some(cursor) = &decoded.batch.cursor {
             self.store.set_cursor(&decoded.batch.source, cursor)?;
@@ -163,7 +189,12 @@ impl Core {
     }
 
     /// The event's own time on the gateway's clock, and the time at which it is taken.
-    fn judge(&self, entry: &Entry, now: Instant) -> Result<(Instant, Instant), Objection<'static>> {
+    fn judge(
+        &self,
+        entry: &Entry,
+        now: Instant,
+        excused: Instant,
+    ) -> Result<(Instant, Instant), Objection<'static>> {
         let decided = self.graph.now();
         let Some(stamp) = entry.time else {
             let newest = self.progress.newest;
@@ -181,11 +212,13 @@ impl Core {
         let Some(route) = entry.route else {
             return Ok((own, own));
         };
-        let earliest = decided - self.schema.routes[route].latency;
+        let latency = self.schema.routes[route].latency;
+        let earliest = (decided - latency).max(self.linked.floors[route]);
         let is_lenient = self.follows_wall() && self.config.lateness.is_none();
         match earliest - own {
             Duration::ZERO => Ok((own, own)),
             behind if is_lenient && behind <= GRACE => Ok((own, earliest)),
+            _ if self.is_excused(route, own, excused) => Ok((own, earliest)),
             behind => Err(Objection::Behind(behind)),
         }
     }

@@ -44,6 +44,10 @@ impl Pending {
         self.hurry(patience);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.due.is_none()
+    }
+
     pub fn is_due(&self, is_idle: bool) -> bool {
         (self.due).is_some_and(|due| is_idle || due <= time::Instant::now())
     }
@@ -109,17 +113,23 @@ impl Core {
         }
         let last = self.progress.last_match;
         self.retention.trim(&self.store, last, &self.shared)?;
+        self.mailboxes.prepare(&self.store)?;
         self.progress.decided = self.graph.now();
         (self.progress.clock, self.progress.offset) = (self.clock.now(), self.clock.offset());
+        self.linked.prepare(&self.store)?;
         let clock = self.shown_clock();
         self.spool.prepare(&self.store, clock)?;
+        self.outbox.prepare(&self.store)?;
         self.store.commit(&mut self.progress)?;
 
         self.spool.publish();
+        self.outbox.publish();
         self.measure_responses();
         let publish = |id: &mut u64| std::mem::replace(id, last) != last;
         self.shared.last_id.send_if_modified(publish);
+        self.mailboxes.publish();
         self.pending.due = None;
+        self.tell_pulse();
         self.pending.answers.drain(..).for_each(|answer| answer());
         self.report_losses();
         Ok(())

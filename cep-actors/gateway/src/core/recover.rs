@@ -7,17 +7,19 @@ use cedro::{Graph, Instant, Program, RestoreError};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
-use super::{Core, Printer, Retention, Spool};
+use super::latency::delayed;
+use super::linked::{Kept, Linked};
+use super::{Core, Held, Printer, Retention, Spool};
 use crate::archive::Archive;
 use crate::catalogue::{Catalogue, Compiled, Refusal};
 use crate::clock::{Clock, shift};
 use crate::error::{say, say_rendered};
 use crate::hub::Shared;
 use crate::inspect::Counts;
+use crate::links::{Links, Outbox};
 use crate::record::translate;
-use crate::schema::Schema;
 use crate::store::{Fault, Progress, Reader, Saved, Settings, Store};
-use crate::{Config, Error, TimeSource, services};
+use crate::{Config, Error, TimeSource, pubsub, services};
 
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
@@ -29,7 +31,7 @@ impl From<Refusal> for Error {
     }
 }
 
-fn restore(program: &Program, saved: &[u8]) -> Result<Graph, Fault> {
+pub(super) fn restore(program: &Program, saved: &[u8]) -> Result<Graph, Fault> {
     Graph::restore(program, saved).map_err(|error: RestoreError| Fault::Damaged(error.to_string()))
 }
 
@@ -48,6 +50,9 @@ impl Core {
         let (store, saved) = Store::open(&config.state).map_err(failed)?;
         let stored_services = store.cursor(services::SOURCE).map_err(failed)?;
         services::check_file(stored_services.as_deref(), file)?;
+        let zone = settings.time_zone()?;
+        let pubsub = pubsub::Registry::load(&store, config, &options, &zone).map_err(failed)?;
+        pubsub::check_file(&pubsub, file)?;
         let checkpoint = saved.as_ref().map(|saved| &saved.checkpoint);
         let catalogue = checkpoint.map_or_else(Catalogue::default, |it| it.catalogue.clone());
         let wanted = catalogue.follow_file(file, &options)?;
@@ -58,29 +63,42 @@ impl Core {
         };
         let is_changed = running != wanted.catalogue || earlier != settings;
         let running = running.compile(&earlier.options()?)?;
-        let schema = Arc::new(Schema::new(running.catalogue, running.program));
+        let kept = Kept::load(&store).map_err(failed)?;
+        let schema = delayed(running.catalogue, &running.program, &kept.latencies);
         let shared = Arc::new(Shared {
             schema: RwLock::new(schema.clone()),
             changed: watch::Sender::new(()),
+            changing: Arc::default(),
+            pubsub,
             services: Default::default(),
             last_id: watch::Sender::new(0),
             stopping: watch::Sender::new(false),
             failure: Mutex::default(),
+            links: Links::new(config, &store, time.clone())?,
             metrics: Mutex::default(),
             inspection: Default::default(),
             reader: Mutex::default(),
             archive: Arc::new(Archive::new(config.archive, &config.state)),
+            timing: Default::default(),
+            placement: crate::placement::Placer::new(config)?,
             folder: config.state.clone(),
             store_id: store.id().map_err(failed)?,
-            zone: settings.time_zone()?,
+            zone,
         });
         let begin = || {
-            let mut core = Self::load(config, earlier, shared, (store, saved), time)?;
+            let mut core = Self::load(
+                config,
+                earlier,
+                shared,
+                (store, saved),
+                (kept, running.program),
+                time,
+            )?;
             core.catch_up()?;
             core.counts = Counts::new(&core.schema.program);
             if core.follows_wall() {
                 let started = Some(core.graph.now()).filter(|&now| now > Instant::MIN);
-                let first = started.unwrap_or_else(|| core.target());
+                let first = started.unwrap_or_else(|| core.free_target());
                 core.spool.begin(shift(first, core.stamp_offset()));
             }
             core.settings = settings;
@@ -99,18 +117,20 @@ impl Core {
         settings: Settings,
         shared: Arc<Shared>,
         (store, saved): (Store, Option<Saved>),
+        (kept, declared): (Kept, Program),
         time: Arc<dyn TimeSource>,
     ) -> Result<Self, Fault> {
         let schema = shared.schema.read().clone();
         let program = &schema.program;
+        let timers = kept.timers_of(&schema);
         let (graph, held, mut progress) = match saved {
-            None => (Graph::new(program), Default::default(), Progress::default()),
+            None => (Graph::new(program), Held::default(), Progress::default()),
             Some(saved) => {
                 let (checkpoint, layouts) = (saved.checkpoint, schema.layouts());
                 let runs = checkpoint.held.into_iter().chain(saved.log);
                 let held = runs.map(|run| translate(run, &checkpoint.layouts, &layouts));
                 let graph = restore(program, &checkpoint.graph)?;
-                (graph, held.collect(), saved.progress)
+                (graph, Held::new(held, timers), saved.progress)
             }
         };
         let mut repeats = std::mem::replace(&mut progress.stored, vec![0; program.queries().len()]);
@@ -120,12 +140,21 @@ impl Core {
             true => progress.offset.min(0),
             false => progress.offset,
         };
+        let clock = Clock::resume(time, progress.clock, offset);
         let mut core = Self {
             config: config.clone(),
-            clock: Clock::resume(time, progress.clock, offset),
+            linked: Linked::new(
+                (config, shared.links.clone()),
+                kept,
+                declared,
+                (clock.now(), progress.newest),
+            ),
+            clock,
             printer: Printer::new(program, &shared.zone),
+            mailboxes: pubsub::Mailboxes::load(&store, shared.clone())?,
             retention: Retention::load(&store, config.keep, progress.last_match)?,
             spool: Spool::load(&store, shared.clone(), &progress)?,
+            outbox: Outbox::load(&store, shared.links.clone(), &config.links)?,
             rates: Default::default(),
             counts: Counts::new(program),
             journal: Default::default(),
@@ -160,7 +189,7 @@ impl Core {
         if decided > Instant::MIN {
             self.graph.advance(decided);
         } else if self.follows_wall() && self.schema.has_clocks() {
-            let target = self.target();
+            let target = self.free_target();
             let first = self.held.next_time().map_or(target, |it| it.min(target));
             self.graph.advance(first);
         }
@@ -177,7 +206,11 @@ impl Core {
     /// Goes on under other queries, and commits. Those that are the same keep their state.
     pub(super) fn change(&mut self, compiled: Compiled) -> Result<(), Fault> {
         // The old queries get all that is due, and a new `EVERY` counts from the present.
-        let (target, began) = (self.target(), std::time::Instant::now());
+        let target = match compiled.keeps_time {
+            true => self.graph.now(),
+            false => self.target_of_change(),
+        };
+        let began = std::time::Instant::now();
         while self.has_work(target) && began.elapsed() < super::CHANGE_PATIENCE {
             self.run_slice(target)?;
         }
@@ -186,7 +219,13 @@ impl Core {
             self.graph.advance(target);
         }
         self.commit()?;
+        if !self.passes_guard(&compiled, self.target()) {
+            return Ok(());
+        }
 
+        if let Some(edit) = compiled.edit {
+            self.mailboxes.edit(&self.store, edit)?;
+        }
         if let Some(rider) = compiled.rider {
             self.store.set_cursor(services::SOURCE, &rider.record)?;
             let (store, last) = (&self.store, self.progress.last_match);
@@ -195,10 +234,11 @@ impl Core {
                 false => self.retention.release(store, &rider.outlet)?,
             }
         }
-        let schema = Arc::new(Schema::new(compiled.catalogue, compiled.program));
+        let schema = self.delay(compiled.catalogue, compiled.program);
         let (old, new) = (self.schema.layouts(), schema.layouts());
         let runs = self.held.save().into_iter();
-        self.held = runs.map(|run| translate(run, &old, &new)).collect();
+        let runs = runs.map(|run| translate(run, &old, &new));
+        self.held = Held::new(runs, self.linked.kept.timers_of(&schema));
         self.graph = restore(&schema.program, &self.graph.save())?;
         self.counts = self
             .counts
@@ -212,12 +252,13 @@ impl Core {
         Ok(())
     }
 
-    fn publish_queries(&mut self) {
+    pub(super) fn publish_queries(&mut self) {
+        self.follow_queries();
         self.rates.follow(&self.schema);
         *self.shared.schema.write() = self.schema.clone();
         self.shared.changed.send_replace(());
         let measured = &mut self.shared.metrics.lock().queries;
-        let names = self.schema.program.queries().iter().map(cedro::Query::name);
+        let names = self.schema.written.queries().iter().map(cedro::Query::name);
         let kept = names.map(|name| (name.into(), measured.remove(name).unwrap_or_default()));
         *measured = kept.collect();
     }

@@ -4,7 +4,8 @@ use axum::body::Body;
 use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use cedro::Options;
+use cedro::{Duration, Options};
+use cedro_lang::analysis::query_windows;
 use serde_json::json;
 
 use super::reply::{Answer, json};
@@ -21,13 +22,22 @@ pub(super) fn unknown(name: &str) -> Refused {
 
 pub(super) async fn list(api: State) -> Answer {
     let schema = api.hub.schema();
-    let queries = schema.program.queries().iter().map(|query| {
-        json!({
+    let windows = query_windows(schema.program.compiled());
+    let queries = schema.written.queries().iter().enumerate();
+    let queries = queries.map(|(index, query)| {
+        let mut listed = json!({
             "name": query.name(),
             "type": query.event_type(),
             "deadline": seconds(query.deadline()),
             "text": schema.catalogue.query(query.name()),
-        })
+        });
+        if schema.link_latencies[index] > Duration::ZERO {
+            listed["latency"] = seconds(query.latency()).into();
+            listed["link_latency"] = seconds(schema.link_latencies[index]).into();
+            let whole = windows[index] + query.latency() + query.deadline();
+            listed["end_to_end"] = seconds(whole).into();
+        }
+        listed
     });
     Ok(json(StatusCode::OK, &queries.collect::<Vec<_>>()))
 }
@@ -62,9 +72,14 @@ async fn change(
     status: StatusCode,
     edit: impl FnOnce(&Catalogue, &str, &Options) -> Result<Compiled, Refusal> + Send + 'static,
 ) -> Result<(bool, String), Refused> {
-    let turn = api.changing.clone().lock_owned().await;
+    let turn = api.hub.shared.changing.clone().lock_owned().await;
     if let Some(service) = api.hub.shared.services.owner(&name) {
         let error = format!("`{name}` belongs to a service; change it at /services/{service}");
+        return Err(Refused::new(StatusCode::CONFLICT, error));
+    }
+    if let Some(holder) = api.hub.shared.pubsub.holder(&name, None) {
+        let path = format!("/subscriptions/{}", holder.name);
+        let error = format!("`{name}` belongs to a subscription; change it at {path}");
         return Err(Refused::new(StatusCode::CONFLICT, error));
     }
     let (schema, options, query) = (api.hub.schema(), api.options.clone(), name.clone());
@@ -84,5 +99,6 @@ async fn change(
     });
     let changed = changed.await.unwrap_or(Err(crate::Stopped));
     changed.map_err(|stopped| api.stopped(stopped))?;
+    api.await_links().await;
     Ok((existed, warnings))
 }

@@ -10,6 +10,7 @@ use super::replay::{Search, Wanted};
 use super::{Calendar, View};
 use crate::archive::sources;
 use crate::clock::shift;
+use crate::core::Marks;
 use crate::hub::blocking;
 use crate::schema::Schema;
 use crate::{Hub, Stopped, StoredMatch};
@@ -36,10 +37,10 @@ impl From<Stopped> for Unexplained {
     }
 }
 
-/// A match's text after its id, and without the mark of a late one.
+/// A match's text after its id, and without its marks.
 fn content(found: &StoredMatch) -> &str {
     let members = found.json.split_once(',').map_or("", |it| it.1);
-    (members.strip_suffix(",\"late\":true}")).unwrap_or(members.trim_end_matches('}'))
+    Marks::strip(members).1
 }
 
 fn date(found: &Json, member: &str) -> Option<Instant> {
@@ -54,7 +55,7 @@ fn position(program: &Program, name: &str) -> Option<usize> {
 /// A program of only what can bear on a query, and its clauses with lines that count from the
 /// beginning of their own query.
 fn excerpt(schema: &Schema, query: usize, options: &Options) -> Option<(Program, Vec<Clause>)> {
-    let needed = sources(schema.program.checked(), query).into_iter();
+    let needed = sources(schema.written.checked(), query).into_iter();
     let needed = needed.map(|query| schema.program.queries()[query].name());
     let catalogue = schema.catalogue.clone().only(needed);
     let (source, program) = (catalogue.source(), catalogue.compile(options).ok()?.program);
@@ -173,8 +174,8 @@ impl Hub {
         let wanted = Wanted {
             id,
             twins: self.twins(&stored, time).await?,
+            marks: Marks::strip(&stored.json).0,
             json: stored.json,
-            is_late: fields["late"] == true,
             start,
             time,
         };
@@ -192,6 +193,13 @@ impl Hub {
             let removed = || Unexplained::Gone(format!("its query `{name}` has been removed"));
             let query = position(&schema.program, name).ok_or_else(removed)?;
             let (program, clauses) = excerpt(&schema, query, &options).ok_or_else(removed)?;
+            let placement = &schema.catalogue.placement;
+            if let Some(site) =
+                (program.queries().iter()).find_map(|it| placement.site_of(it.name()))
+            {
+                let why = format!("it was detected at {site}, so its events did not come here");
+                return Err(Unexplained::NotFoundAgain(why));
+            }
             let since = |query: &Query| {
                 let since = position(&schema.program, query.name()).map(|it| installed[it]);
                 let since = since.filter(|&since| since > Instant::MIN);

@@ -7,6 +7,8 @@ mod description;
 mod guards;
 mod inspect;
 mod language;
+mod links;
+mod pubsub;
 mod queries;
 mod rig;
 mod routes;
