@@ -152,10 +152,14 @@ def come_and_go(network: Network) -> None:
     addresses, port, text = browser.resolve(lamp)
     about = {"gateway": "Hall", "driver": "mqtt", "access": "rw", "unit": "°C"}
     assert text == common | about | {"name": "lamp", "path": "/sensors/lamp"}, text
-    run(*publish[:-3], "-t", "lamp", "-m", "21")
-    client = HTTPConnection(addresses[0], port)
-    client.request("GET", text["path"], headers={"Authorization": "Bearer sesame"})
-    assert json.load(client.getresponse())["value"] == 21
+
+    def is_read() -> bool:
+        run(*publish[:-3], "-t", "lamp", "-m", "21")
+        client = HTTPConnection(addresses[0], port)
+        client.request("GET", text["path"], headers={"Authorization": "Bearer sesame"})
+        return bool(json.load(client.getresponse()).get("value") == 21)
+
+    eventually("the lamp's reading at the announced address", is_read)
 
     found = parse(discover((), 2, "--interface", "near2"))
     assert [(it["kind"], it["instance"], it["url"]) for it in found] == [
