@@ -1,0 +1,1 @@
+//! Queries and workflows on several machines, over NATS JetStream.
