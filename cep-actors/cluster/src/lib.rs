@@ -1,1 +1,4 @@
 //! Queries and workflows on several machines, over NATS JetStream.
+
+#[doc(hidden)]
+pub mod steps;

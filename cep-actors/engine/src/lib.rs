@@ -69,6 +69,8 @@ pub use options::Options;
 pub use program::{CompileError, Field, Input, Program, Query};
 pub use replay::Replay;
 pub use snapshot::RestoreError;
+#[doc(hidden)]
+pub use threads::parts;
 pub use threads::{Shards, Share};
 pub use typed::Found;
 pub use worker::{Occurrence, Worker, WorkerContext};

@@ -52,7 +52,12 @@ impl Matches {
         self.found.len()
     }
 
-    /// The match at a place in such a list.
+    /// How many have not been taken.
+    pub fn waiting(&self) -> usize {
+        if self.taken { 0 } else { self.found.len() }
+    }
+
+    /// The match at a place in a detached list.
     #[inline]
     pub fn get(&self, index: usize) -> Match<'_> {
         let (found, run) = &self.found[index];
@@ -119,15 +124,24 @@ fn order(program: &Program, a: (&Values, &Entry), b: (&Values, &Entry)) -> Order
     let ((a_values, (a, a_run)), (b_values, (b, b_run))) = (a, b);
     a.cmp(b).then_with(|| {
         let keys = program.queries()[usize::from(a.query)].partition().len();
-        let a_key = a_values.get(a_run.clone()).take(keys).map(Key::of);
-        a_key.cmp(b_values.get(b_run.clone()).take(keys).map(Key::of))
+        let a_key = a_values.get(a_run.clone()).take(keys);
+        order_of_keys(a_key, b_values.get(b_run.clone()).take(keys))
     })
+}
+
+/// The order of two matches of one query that begin and end together.
+#[inline(always)]
+pub(crate) fn order_of_keys<'a>(
+    a: impl Iterator<Item = Datum<'a>>,
+    b: impl Iterator<Item = Datum<'a>>,
+) -> Ordering {
+    a.map(Key::of).cmp(b.map(Key::of))
 }
 
 /// One match of one query.
 #[derive(Clone, Copy)]
 pub struct Match<'a> {
-    found: cedro_clauses::Match,
+    pub(crate) found: cedro_clauses::Match,
     run: &'a Range<usize>,
     values: &'a Values,
 }

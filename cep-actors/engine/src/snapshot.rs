@@ -16,7 +16,7 @@ use crate::{Graph, Program};
 
 const MAGIC: &[u8; 8] = b"CEDROSTA";
 const VERSION: u16 = 1;
-const CHECKSUM: crc::Crc<u32, crc::Table<16>> =
+pub(crate) const CHECKSUM: crc::Crc<u32, crc::Table<16>> =
     crc::Crc::<u32, crc::Table<16>>::new(&crc::CRC_32_ISO_HDLC);
 
 #[derive(Serialize, Deserialize)]
@@ -62,7 +62,7 @@ impl fmt::Display for RestoreError {
 impl std::error::Error for RestoreError {}
 
 /// Puts a mark, a version and a checksum before a value's encoding.
-pub(crate) fn seal(magic: &[u8; 8], version: u16, value: &impl Serialize) -> Vec<u8> {
+pub fn seal(magic: &[u8; 8], version: u16, value: &impl Serialize) -> Vec<u8> {
     let body = bincode::serde::encode_to_vec(value, bincode::config::standard())
         .expect("plain data encodes");
     [
@@ -74,7 +74,8 @@ pub(crate) fn seal(magic: &[u8; 8], version: u16, value: &impl Serialize) -> Vec
     .concat()
 }
 
-pub(crate) fn unseal<'a, T: Deserialize<'a>>(
+/// Reads what [`seal`] wrote.
+pub fn unseal<'a, T: Deserialize<'a>>(
     magic: &[u8; 8],
     known: u16,
     bytes: &'a [u8],

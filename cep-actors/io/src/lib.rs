@@ -49,6 +49,6 @@ pub use options::{DecimalMark, ReadOptions, WantedType};
 pub use report::{Report, TypeReport};
 pub use table::{Sheet, SheetRow};
 pub use text::{decode_text, printable};
-pub use time::{DateOrder, TimeStyle, TimeUnit, parse_time};
+pub use time::{DateHabits, DateOrder, TimeStyle, TimeUnit, parse_time};
 pub use window::MAX_ROW_BYTES;
 pub use write::{MatchFormat, MatchShape, MatchWriter, write_csv_cell};

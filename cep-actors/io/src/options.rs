@@ -64,6 +64,16 @@ impl WantedType {
         }
     }
 
+    /// The types that a program's queries read, and the index of each among its inputs.
+    pub fn of_program(program: &cedro::Program) -> (Vec<Self>, Vec<usize>) {
+        let add = |to: Self, field: &cedro::Field| to.field(field.name(), field.is_text());
+        let wanted =
+            |input: &cedro::Input| input.fields().iter().fold(Self::new(input.name()), add);
+        let inputs = program.inputs().iter().enumerate();
+        let read = inputs.filter(|(_, input)| input.is_read());
+        read.map(|(index, input)| (wanted(input), index)).unzip()
+    }
+
     /// Adds a field; `a.b` reaches into nested JSON. With `is_text`, a CSV cell stays text
     /// whatever it spells.
     pub fn field(mut self, name: &str, is_text: bool) -> Self {

@@ -54,20 +54,7 @@ impl Source {
             1 => say("note", "reading events from the keyboard; Ctrl-D ends them"),
             _ => return Err(Failure::Message("`-` can be given only once".into())),
         }
-        let (mut inputs, mut wanted) = (Vec::new(), Vec::new());
-        for (index, input) in program.inputs().iter().enumerate() {
-            if input.is_read() {
-                let add =
-                    |to: WantedType, field: &cedro::Field| to.field(field.name(), field.is_text());
-                wanted.push(
-                    input
-                        .fields()
-                        .iter()
-                        .fold(WantedType::new(input.name()), add),
-                );
-                inputs.push(index);
-            }
-        }
+        let (wanted, inputs) = WantedType::of_program(program);
         let mut reading = Progress::new("reading", "{bytes} of {total_bytes}");
         let show = |done, total| reading.show(done, total);
         let events = Events::open(args.inputs()?, &wanted, options, show)?;

@@ -40,6 +40,8 @@ pub(super) struct Layout {
     pub routes: Vec<Route>,
     /// Of each object.
     pub places: Vec<Place>,
+    /// Of any key but a whole number.
+    pub hash: fn(Datum<'_>) -> u64,
 }
 
 impl Layout {
@@ -81,7 +83,14 @@ impl Layout {
             lanes,
             routes,
             places: places.into_values().collect(),
+            hash: hash_any,
         }
+    }
+
+    /// Whether a query, by its index, is divided by key.
+    pub fn divides(&self, program: &Program, query: usize) -> bool {
+        (program.compiled().objects.iter().zip(&self.places))
+            .any(|(notes, place)| place.divided && notes.queries.contains(&query))
     }
 
     /// The thread that takes an event with these values through a lane.
@@ -102,7 +111,7 @@ impl Layout {
         let hash = match key {
             Datum::Int(whole) => hash_whole(whole),
             Datum::Missing => 0,
-            other => hash_any(other),
+            other => (self.hash)(other),
         };
         (((hash >> 32) * self.threads as u64) >> 32) as usize
     }
@@ -133,7 +142,7 @@ impl Layout {
 
 /// Inlined so that the commonest kind of key gets code of its own.
 #[inline(always)]
-fn hash_whole(whole: i64) -> u64 {
+pub(super) fn hash_whole(whole: i64) -> u64 {
     let product = u128::from(whole as u64) * 0x9e37_79b9_7f4a_7c15;
     product as u64 ^ (product >> 64) as u64
 }

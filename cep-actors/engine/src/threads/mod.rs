@@ -4,12 +4,13 @@
 //! numbers the events and deals them into one batch for each `shard`. All shards get their batches
 //! together, so the matches of one round precede those of the next, and a merge puts them in order.
 //! Where all threads can read the events, they take turns to deal and to merge: see `share`,
-//! `dealer` and `exchange`.
+//! `dealer` and `exchange`. `parts` offers the same division to separate processes.
 
 mod batch;
 mod dealer;
 mod exchange;
 mod layout;
+pub mod parts;
 mod shard;
 mod share;
 mod split;
@@ -120,9 +121,7 @@ impl Shards {
 
     /// Whether a query, by its index, is divided by key. If not, one thread runs all of it.
     pub fn divides(&self, query: usize) -> bool {
-        let notes = &self.program.compiled().objects;
-        (notes.iter().zip(&self.layout.places))
-            .any(|(notes, place)| place.divided && notes.queries.contains(&query))
+        self.layout.divides(&self.program, query)
     }
 
     /// The clock: the latest time that it has been given.

@@ -154,7 +154,7 @@ pub(super) fn run(
 }
 
 #[inline(always)]
-fn post<'v>(
+pub(super) fn post<'v>(
     replay: &mut Replay,
     lane: usize,
     at: Position,

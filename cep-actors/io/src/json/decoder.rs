@@ -12,7 +12,7 @@ use crate::options::TIME_NAMES;
 use crate::text::{UTF8_BOM, to_utf8};
 use crate::time::looks_like_time;
 use crate::window::{MAX_ROW_BYTES, too_long};
-use crate::{Event, ReadError, ReadOptions, Report, WantedType};
+use crate::{DateHabits, Event, ReadError, ReadOptions, Report, TimeStyle, TimeUnit, WantedType};
 
 /// Decodes JSON objects one at a time, such as the payloads of messages.
 ///
@@ -131,6 +131,26 @@ impl JsonDecoder {
         let name = name.filter(|span| span.end <= object.len());
         let name = name.map_or(&[][..], |span| span.text(object, &mut self.unescaped));
         to_utf8(name.trim_ascii(), &mut self.decoded)
+    }
+
+    /// Sets the unit of the times to come that are numbers. Without one, their size tells it.
+    pub fn set_time_unit(&mut self, unit: Option<TimeUnit>) {
+        self.builder.times.unit = unit;
+    }
+
+    /// The form of the first time that was read.
+    pub fn time_style(&self) -> Option<&TimeStyle> {
+        self.builder.times.style.as_ref()
+    }
+
+    /// What the dates so far have taught it.
+    pub fn date_habits(&self) -> DateHabits {
+        self.builder.times.habits()
+    }
+
+    /// Reads the dates to come as the decoder would that had these habits.
+    pub fn set_date_habits(&mut self, habits: DateHabits) {
+        self.builder.times.set_habits(habits);
     }
 
     /// What the payloads so far have held.

@@ -30,6 +30,10 @@ pub enum DateOrder {
     MonthFirst,
 }
 
+/// All that earlier dates tell about how to read the next: whether the day comes first, the latest
+/// local time, and whether such times rise or fall.
+pub type DateHabits = (Option<bool>, Option<i64>, i64);
+
 /// How far, in microseconds, rows may be out of order without that being taken for the clocks
 /// going back.
 const JITTER: i64 = 60_000_000;
@@ -90,6 +94,19 @@ impl TimeParser {
             trend: 0,
             day: None,
         }
+    }
+
+    pub fn habits(&self) -> DateHabits {
+        let is_day_first = self.order.map(|order| order == DateOrder::DayFirst);
+        (is_day_first, self.previous_local, self.trend)
+    }
+
+    pub fn set_habits(&mut self, (is_day_first, previous_local, trend): DateHabits) {
+        self.order = is_day_first.map(|is_day_first| match is_day_first {
+            true => DateOrder::DayFirst,
+            false => DateOrder::MonthFirst,
+        });
+        (self.previous_local, self.trend) = (previous_local, trend);
     }
 
     #[inline]

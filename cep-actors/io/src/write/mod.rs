@@ -121,6 +121,11 @@ impl<W: Write> MatchWriter<W> {
         self.out.flush()
     }
 
+    /// Where it writes.
+    pub fn get_mut(&mut self) -> &mut W {
+        &mut self.out
+    }
+
     fn write_buffer(&mut self) -> io::Result<()> {
         let written = self.out.write_all(&self.buffer);
         self.buffer.clear();
