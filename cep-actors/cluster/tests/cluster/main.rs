@@ -1,1 +1,3 @@
 //! The cluster, against real NATS servers.
+
+mod steps;
