@@ -335,7 +335,7 @@ impl State {
 }
 
 /// The length of a broken object: its line, and those after it that are indented or close it.
-fn broken(text: &[u8]) -> usize {
+pub(crate) fn broken(text: &[u8]) -> usize {
     let begins_row = |pair: &[u8]| pair[0] == b'\n' && !matches!(pair[1], b' ' | b'\t' | b'}');
     (text.windows(2).position(begins_row)).map_or(text.len(), |end| end + 1)
 }

@@ -11,14 +11,14 @@ use super::batch::size_of_event;
 const MAX_HELD_BYTES: usize = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Held {
+pub(crate) struct Held {
     pub input: Option<usize>,
     pub values: Vec<Value<String>>,
     bytes: usize,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Holding {
+pub(crate) struct Holding {
     /// The latest time that has been heard of.
     pub newest: Instant,
     /// An event before this time is late.

@@ -14,7 +14,7 @@
 mod arrival;
 mod batch;
 mod dealer;
-mod holding;
+pub(crate) mod holding;
 mod merger;
 mod partition;
 mod wire;
@@ -25,6 +25,7 @@ use cedro::Program;
 use cedro::parts::Division;
 
 pub use arrival::{Arrival, CLOCK_HEADER, Clock, TIMES_HEADER, parse_times, times_header};
+pub(crate) use dealer::broken;
 pub use dealer::{Counts, Dealer, Rejection, RejectionKind, Timing};
 pub use merger::Merger;
 pub use partition::{Partition, Reports};
