@@ -9,6 +9,7 @@ use crate::quick::RecentTypes;
 use crate::report::MAX_NAMES;
 use crate::text::decode_text;
 use crate::time::TimeParser;
+use crate::whole::Whole;
 use crate::window::Window;
 use crate::{ReadError, ReadOptions, Report, WantedType};
 
@@ -28,6 +29,8 @@ pub(crate) struct Builder {
     pub allows_untyped: bool,
     /// The input's name, if events are to tell their place.
     pub place: Option<String>,
+    /// The current row, if events are to keep all their fields.
+    pub whole: Option<Box<Whole>>,
 }
 
 impl Builder {
@@ -40,6 +43,7 @@ impl Builder {
             recent: RecentTypes::new(),
             fixed_type: None,
             place: None,
+            whole: options.whole.then(|| Box::new(Whole::new(options))),
             allows_untyped: options.type_field.is_some(),
         };
         for (index, wanted) in wanted.iter().enumerate() {

@@ -31,6 +31,7 @@ mod stencil;
 mod table;
 mod text;
 mod time;
+mod whole;
 #[doc(hidden)]
 pub mod why;
 mod window;
@@ -50,5 +51,7 @@ pub use report::{Report, TypeReport};
 pub use table::{Sheet, SheetRow};
 pub use text::{decode_text, printable};
 pub use time::{DateHabits, DateOrder, TimeStyle, TimeUnit, parse_time};
+#[doc(hidden)]
+pub use whole::write_whole;
 pub use window::MAX_ROW_BYTES;
 pub use write::{MatchFormat, MatchShape, MatchWriter, write_csv_cell};

@@ -122,6 +122,9 @@ pub struct ReadOptions {
     pub skip_bad_rows: bool,
     /// Whether each event has two values after its fields: its input's name and its line.
     pub places: bool,
+    /// Whether each event keeps all its fields, for `Event::write_whole`. No type may be wanted.
+    #[doc(hidden)]
+    pub whole: bool,
     /// How many threads may read a large file. The outcome is that of one.
     pub threads: usize,
 }

@@ -157,8 +157,8 @@ impl Reader {
         self.next = 0;
         self.misses += 1;
         let is_due = self.misses < PATIENCE || self.misses.is_multiple_of(PATIENCE);
-        // A batch knows no line numbers.
-        if !is_due || self.builder().place.is_some() {
+        // A batch knows no line numbers, and only the wanted fields.
+        if !is_due || self.builder().place.is_some() || self.builder().whole.is_some() {
             return false;
         }
         self.stencils.begin_batch();

@@ -7,6 +7,7 @@ mod printer;
 mod replay_args;
 mod source;
 mod summary;
+mod whole;
 
 use std::io;
 use std::path::PathBuf;
@@ -26,6 +27,7 @@ pub use printer::Printer;
 pub use replay_args::{Ending, ReplayArgs};
 pub use source::Source;
 pub use summary::{count, describe_absences, describe_reading};
+pub use whole::{Next, WholeEvents};
 
 /// The arguments of `cedro run`.
 #[derive(clap::Args)]

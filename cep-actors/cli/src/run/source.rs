@@ -48,16 +48,34 @@ impl Source {
         program: &Program,
         options: &ReadOptions,
     ) -> Result<Self, Failure> {
+        let (wanted, inputs) = WantedType::of_program(program);
+        Self::open_types(args, &wanted, inputs, options)
+    }
+
+    /// Reads every event with all its fields, for [`cedro_io::Event::write_whole`].
+    pub fn open_whole(args: &InputArgs) -> Result<Self, Failure> {
+        let mut options = args.read_options();
+        options.whole = true;
+        let mut source = Self::open_types(args, &[], Vec::new(), &options)?;
+        source.meter.progress = Progress::new("feeding", "{human_pos} of {human_len} events");
+        Ok(source)
+    }
+
+    fn open_types(
+        args: &InputArgs,
+        wanted: &[WantedType],
+        inputs: Vec<usize>,
+        options: &ReadOptions,
+    ) -> Result<Self, Failure> {
         match args.uses_of_stdin() {
             0 => {}
             1 if !io::stdin().is_terminal() => {}
             1 => say("note", "reading events from the keyboard; Ctrl-D ends them"),
             _ => return Err(Failure::Message("`-` can be given only once".into())),
         }
-        let (wanted, inputs) = WantedType::of_program(program);
         let mut reading = Progress::new("reading", "{bytes} of {total_bytes}");
         let show = |done, total| reading.show(done, total);
-        let events = Events::open(args.inputs()?, &wanted, options, show)?;
+        let events = Events::open(args.inputs()?, wanted, options, show)?;
         let total = Some(events.report().events).filter(|_| !io::stdout().is_terminal());
         Ok(Self {
             events,

@@ -186,6 +186,10 @@ impl JsonDecoder {
                 let value = value_of(span, object, &mut self.unescaped, &mut self.decoded);
                 self.builder.push(wanted, field, value);
             }
+        } else if let Some(whole) = &mut self.builder.whole {
+            whole.begin(to_utf8(name, &mut self.decoded));
+            whole.add_members(object);
+            self.builder.record.push(whole.value());
         }
         self.builder.finish(wanted, || field_names(object));
         Ok(())

@@ -69,6 +69,25 @@ impl Layout {
         joined
     }
 
+    /// Each column's name and cell. `Stop Cat (m)` is also there as `stop_cat`, as a query has it.
+    pub(super) fn keys(&self) -> Vec<(String, usize)> {
+        let mut keys = Vec::new();
+        for (index, name) in self.names.iter().enumerate() {
+            let bare = split_remark(name).map_or(name.as_str(), |(bare, _)| bare);
+            let plain = bare
+                .trim()
+                .to_lowercase()
+                .replace([' ', '-', '/', '.'], "_");
+            let alias = Some(&plain).filter(|plain| **plain != name.to_lowercase());
+            for key in [name].into_iter().chain(alias) {
+                if !key.is_empty() && column(&self.names, key) == Some(index) {
+                    keys.push((key.clone(), index + usize::from(self.row_names)));
+                }
+            }
+        }
+        keys
+    }
+
     /// This layout, adjusted so that `line` has a time, if that can be done.
     fn fitted(&self, line: &[u8], options: &ReadOptions) -> Option<Self> {
         let row = Row::of_line(line, self.separator);

@@ -34,6 +34,8 @@ pub(crate) struct TableReader {
     has_time_unit: bool,
     pub(super) fields: Vec<Vec<Field>>,
     pub(super) cells: Cells,
+    /// The names and cells of the fields of a whole event.
+    keys: Vec<(String, usize)>,
     row: Row,
     joined: Vec<u8>,
 }
@@ -87,6 +89,11 @@ impl TableReader {
         let mut reader = Self {
             builder: Builder::new(wanted, options),
             fields: fields.collect(),
+            keys: if options.whole {
+                layout.keys()
+            } else {
+                Vec::new()
+            },
             layout,
             type_cell,
             has_time_unit: options.time_unit.is_some(),
@@ -183,6 +190,12 @@ impl TableReader {
                 let value = self.cells.value(cell, field.is_text)?;
                 self.builder.push(wanted, index, value);
             }
+        } else if let Some(whole) = &mut self.builder.whole {
+            whole.begin(&decode_text(name));
+            for (key, cell) in &self.keys {
+                whole.add_cell(key, self.cells.value(row.cell(*cell), false)?);
+            }
+            self.builder.record.push(whole.value());
         }
         if self.builder.report.events == 0 && !self.has_time_unit {
             self.builder.report.maybe_serial_days = SERIAL_DAYS.contains(&time.as_micros())
