@@ -2,5 +2,6 @@
 
 pub mod cases;
 pub mod generate;
+pub mod nats;
 pub mod qemu;
 pub mod reference;

@@ -7,6 +7,7 @@ mod demo;
 mod discover;
 mod explain;
 mod failure;
+mod nats;
 mod node;
 mod pubsub;
 mod query_file;

@@ -1,5 +1,11 @@
 //! Queries and workflows on several machines, over NATS JetStream.
 
+mod error;
+#[doc(hidden)]
+pub mod nats;
 #[doc(hidden)]
 pub mod steps;
 pub mod workflow;
+
+pub use error::{Error, ErrorKind};
+pub use nats::{Connection, Settings};
