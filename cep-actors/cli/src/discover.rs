@@ -74,10 +74,14 @@ fn table(found: &[Announcement]) -> String {
         [found.kind, &found.instance, &url, &details].map(|cell| printable(cell).into_owned())
     };
     let head = ["kind", "name", "url", "details"].map(String::from);
-    let rows = Vec::from_iter([head].into_iter().chain(found.iter().map(row)));
+    aligned(&Vec::from_iter([head].into_iter().chain(found.iter().map(row))))
+}
+
+/// Lines with the cells in columns.
+pub fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
     let widest = |column: usize| rows.iter().map(|row| row[column].width()).max();
-    let widths = [0, 1, 2, 3].map(|column| widest(column).unwrap_or(0));
-    let line = |row: &[String; 4]| {
+    let widths: [_; N] = std::array::from_fn(|column| widest(column).unwrap_or(0));
+    let line = |row: &[String; N]| {
         let pad =
             |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width - cell.width());
         let cells = Vec::from_iter(row.iter().zip(widths).map(pad));

@@ -26,23 +26,35 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod admin;
+mod chores;
 mod entrance;
 mod file;
 mod layout;
+mod peer;
 mod position;
+mod registry;
 mod run;
+mod shift;
 mod stage;
+mod streams;
+mod tap;
+mod wire;
 
 use std::io;
 use std::path::Path;
 
 use cedro::{Duration, Options};
 
+#[doc(hidden)]
+pub use admin::{WorkerStatus, remove, status};
 pub use entrance::Rejected;
 use file::Text;
 pub use file::WorkflowError;
 use layout::{StreamPlan, WorkerPlan};
+pub use peer::Peer;
 pub use run::Run;
+pub use streams::{Element, Start, StreamInfo, Streams, Subscription};
 
 /// A workflow file that has been checked, with its queries compiled.
 #[derive(Clone, Debug)]

@@ -1,3 +1,4 @@
 //! The cluster, against real NATS servers.
 
 mod steps;
+mod workflow;
