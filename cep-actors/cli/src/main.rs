@@ -12,7 +12,9 @@ mod node;
 mod pubsub;
 mod query_file;
 mod run;
+mod send;
 mod serve;
+mod tail;
 mod test;
 mod timeline;
 mod why;
@@ -53,6 +55,10 @@ enum Command {
     Serve(Box<serve::ServeArgs>),
     #[command(flatten)]
     PubSub(pubsub::PubSubCommand),
+    /// Send event files or standard input to a cluster on NATS
+    Send(Box<send::SendArgs>),
+    /// Print the matches of a pool of workers on NATS
+    Tail(tail::TailArgs),
     /// Run the gateway with a home alarm and a simulated house, to try the console
     Demo(demo::DemoArgs),
     /// List the gateways and sensors that are announced on the local network
@@ -78,6 +84,8 @@ fn main() -> ExitCode {
         Command::Calibrate(args) => calibrate::calibrate(&args),
         Command::Serve(args) => serve::serve(*args),
         Command::PubSub(command) => pubsub::run(command),
+        Command::Send(args) => send::send(*args),
+        Command::Tail(args) => tail::tail(&args),
         Command::Demo(args) => demo::demo(args),
         Command::Discover(args) => discover::discover(&args),
         Command::Node(command) => node::node(&command),
