@@ -89,12 +89,5 @@ impl Arguments {
 }
 
 fn main() -> ExitCode {
-    let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
-    match Arguments::parse().run() {
-        Err(error) if !error.downcast_ref().is_some_and(is_closed_pipe) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
-    }
+    cedro_examples::exit_code(Arguments::parse().run())
 }

@@ -11,6 +11,8 @@ mod advertisements;
 mod double_top;
 #[path = "../rfid-warehouse/tests.rs"]
 mod rfid_warehouse;
+#[path = "../soccer/tests.rs"]
+mod soccer;
 #[path = "../tv-viewers/tests.rs"]
 mod tv_viewers;
 
