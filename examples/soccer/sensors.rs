@@ -88,6 +88,7 @@ fn reading<'a>(time: Instant, values: impl Iterator<Item = Datum<'a>>) -> Result
     for ((number, value), field) in numbers.iter_mut().zip(values).zip(FIELDS) {
         match value {
             Datum::Int(whole) => *number = whole,
+            Datum::Float(it) if it == it as i64 as f64 => *number = it as i64,
             _ => return Err(broken(format!("has no whole number for `{field}`"))),
         }
     }

@@ -131,6 +131,24 @@ fn a_player_is_midway_between_his_legs() {
 }
 
 #[test]
+fn possession_ends_when_its_ball_falls_silent_but_not_for_a_spare_ball() {
+    let reading = |sid, millis: i64, x| Reading {
+        sid,
+        time: Instant::from_micros(millis * 1000),
+        place: [x, 0, 0],
+        acceleration: 55_000_000,
+    };
+    // A1 is exactly a metre from the ball. Then B1 kicks a spare one outside the field.
+    let (hit, spare) = (reading(4, 10, 2_000), reading(8, 30, -900));
+    let [a1, b1] = [reading(13, 0, 3_000), reading(61, 20, -800)];
+    let results = soccer::results(&[a1, hit, b1, spare, reading(13, 2_000, 0)]).unwrap();
+    let change = |it: &Value| json!([micros(it), it["player"]]);
+    let changes: Vec<_> = elements(&results, "holder").iter().map(change).collect();
+    assert_eq!(changes, [json!([10_000, "A1"]), json!([1_010_000, null])]);
+    assert_eq!(results["hits"].len(), 2);
+}
+
+#[test]
 fn a_stopwatch_outlasts_a_restart_and_rests_when_nobody_plays() {
     let text = include_str!("queries/team-game.cedr");
     let program = Program::compile_with(text, &soccer::options()).unwrap();
