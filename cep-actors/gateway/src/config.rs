@@ -50,6 +50,7 @@ pub struct Config {
     pub(crate) sensor: Named<connectors::SensorSection>,
     pub(crate) sensors: Option<connectors::SensorService>,
     pub(crate) webhook: Named<connectors::Webhook>,
+    pub(crate) nats: Named<connectors::Nats>,
     pub(crate) file: Named<connectors::File>,
     #[serde(skip)]
     base: PathBuf,
@@ -85,6 +86,7 @@ impl Default for Config {
             sensor: Named::new(),
             sensors: None,
             webhook: Named::new(),
+            nats: Named::new(),
             file: Named::new(),
             base: PathBuf::new(),
         }

@@ -18,6 +18,7 @@ mod project;
 mod pubsub;
 mod run;
 mod scenarios;
+mod send;
 mod serve;
 mod stove;
 mod threads;

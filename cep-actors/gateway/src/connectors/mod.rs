@@ -11,6 +11,7 @@ mod lines;
 mod listen;
 mod mapping;
 mod mqtt;
+mod nats;
 mod net;
 mod node;
 mod outlet;
@@ -40,6 +41,7 @@ pub(crate) use files::{
 };
 pub(crate) use listen::Config as Listener;
 pub(crate) use mqtt::Config as Mqtt;
+pub(crate) use nats::Config as Nats;
 pub(crate) use net::{Endpoint, Scheme, Stream, Tls};
 pub(crate) use node::Config as Node;
 pub(crate) use requested::{Destination, Objection, Offer, Prepared};
@@ -88,6 +90,7 @@ pub(crate) struct Setup {
     node_devices: BTreeMap<String, node::device::Devices>,
     written: Vec<PathBuf>,
     outlets: Vec<String>,
+    feeds: Vec<String>,
     tasks: Vec<Pin<Box<dyn Future<Output = ()> + Send>>>,
 }
 
@@ -128,6 +131,7 @@ pub(crate) async fn start(config: &Config, hub: &Hub) -> Result<(), Error> {
         node_devices: BTreeMap::new(),
         written: Vec::new(),
         outlets: Vec::new(),
+        feeds: Vec::new(),
         tasks: Vec::new(),
     };
     setup.prepare("sensor", &config.sensor, |it, name, setup| {
@@ -142,12 +146,16 @@ pub(crate) async fn start(config: &Config, hub: &Hub) -> Result<(), Error> {
     setup.prepare("node", &config.node, Node::prepare)?;
     setup.prepare("webhook", &config.webhook, Webhook::prepare)?;
     setup.prepare("file", &config.file, File::prepare)?;
+    setup.prepare("nats", &config.nats, Nats::prepare)?;
     setup.prepare("tcp", &config.tcp, Listener::prepare_tcp)?;
     setup.prepare("udp", &config.udp, Listener::prepare_udp)?;
     setup.prepare("coap", &config.coap, Coap::prepare)?;
     // A new outlet owes what is matched from now on, so it is recorded before any event comes in.
     for name in &setup.outlets {
         (hub.outlet(name).await).map_err(|stopped| Error::new(stopped.to_string()))?;
+    }
+    for name in &setup.feeds {
+        (nats::begin(hub, name).await).map_err(|why| Error::new(format!("[{name}] {why}")))?;
     }
     hub.shared.services.start(setup.offer, hub).await?;
     for task in setup.tasks {

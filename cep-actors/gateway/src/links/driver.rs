@@ -90,12 +90,17 @@ fn describe(links: &Links, state: &mut State) -> Network {
 }
 
 async fn read(hub: Hub, after: u64) -> Result<(), Stopped> {
+    let page = own_events(&hub, after).await?;
+    hub.links.change(|state| state.router.page(page));
+    Ok(())
+}
+
+/// A page of this gateway's own events and matches after a number, each with its number.
+pub(crate) async fn own_events(hub: &Hub, after: u64) -> Result<Vec<(u64, Event)>, Stopped> {
     let page = hub.read(move |reader| {
         let rows = reader.outbox(after, PAGE_BYTES)?.into_iter();
         let events = rows.flat_map(|(first, row)| (first..).zip(outbox::events(row)));
         Ok(events.filter(|it| it.0 > after).collect())
     });
-    let page: Vec<(u64, Event)> = page.await?;
-    hub.links.change(|state| state.router.page(page));
-    Ok(())
+    page.await
 }

@@ -38,6 +38,10 @@ pub(super) struct Inner {
     pub is_started: watch::Sender<bool>,
     /// Whether the gateway has links, or has had.
     pub is_in_use: AtomicBool,
+    /// Whether a cluster is fed from the outbox, which is then kept without links too.
+    pub feeds_cluster: bool,
+    /// The newest committed number of the outbox.
+    pub logged: watch::Sender<u64>,
     /// The core thread never waits for this lock.
     pub state: Mutex<State>,
     pub wakes_driver: Notify,
@@ -128,6 +132,8 @@ impl Links {
             shared: OnceLock::new(),
             is_started: watch::Sender::new(false),
             is_in_use: is_in_use.into(),
+            feeds_cluster: !config.nats.is_empty(),
+            logged: watch::Sender::new(extent.last),
             state: Mutex::new(State {
                 router,
                 sessions: HashMap::new(),
@@ -185,6 +191,11 @@ impl Links {
     /// Whether the gateway has links, or has had.
     pub fn is_in_use(&self) -> bool {
         self.0.is_in_use.load(Ordering::SeqCst)
+    }
+
+    /// The number of this gateway's newest committed event or match.
+    pub fn logged(&self) -> watch::Receiver<u64> {
+        self.0.logged.subscribe()
     }
 
     /// Asks the other gateways for what a filter accepts. Filters are counted and not stored.

@@ -27,6 +27,7 @@ use std::time::Duration;
 use crate::{Config, Error, Hub};
 pub(crate) use config::{Peer, Settings};
 use dial::Dialler;
+pub(crate) use driver::own_events;
 pub(crate) use handle::{Links, Network};
 pub(crate) use handshake::{PROTOCOL, PROTOCOL_NAME};
 pub(crate) use outbox::{Arrival, Outbox, as_event};

@@ -71,7 +71,7 @@ impl Outbox {
     fn is_on(&self) -> bool {
         let inner = &self.links.0;
         let is_young = || inner.time.steady() < inner.began.0 + TIME_ON_TRUST;
-        self.links.is_in_use() || (self.trust_left > 0 && is_young())
+        self.links.is_in_use() || inner.feeds_cluster || (self.trust_left > 0 && is_young())
     }
 
     fn withhold(&self, why: &'static str, warning: String) {
@@ -199,6 +199,7 @@ impl Outbox {
     pub fn publish(&mut self) {
         if std::mem::replace(&mut self.committed, self.extent) != self.extent {
             *self.links.0.extent.lock() = self.extent;
+            self.links.0.logged.send_replace(self.extent.last);
             self.links.0.wakes_driver.notify_one();
         }
     }

@@ -8,6 +8,7 @@ mod home_alarm;
 mod homeassistant;
 mod lines;
 mod mqtt;
+mod nats;
 mod node;
 mod placed;
 mod sensors;
