@@ -74,7 +74,9 @@ fn table(found: &[Announcement]) -> String {
         [found.kind, &found.instance, &url, &details].map(|cell| printable(cell).into_owned())
     };
     let head = ["kind", "name", "url", "details"].map(String::from);
-    aligned(&Vec::from_iter([head].into_iter().chain(found.iter().map(row))))
+    aligned(&Vec::from_iter(
+        [head].into_iter().chain(found.iter().map(row)),
+    ))
 }
 
 /// Lines with the cells in columns.

@@ -9,6 +9,7 @@ mod explain;
 mod failure;
 mod nats;
 mod node;
+mod pool;
 mod pubsub;
 mod query_file;
 mod run;
@@ -59,6 +60,11 @@ enum Command {
     Send(Box<send::SendArgs>),
     /// Print the matches of a pool of workers on NATS
     Tail(tail::TailArgs),
+    /// Join a pool of workers that share the queries' keys, on NATS JetStream
+    Worker(Box<pool::WorkerArgs>),
+    /// Look at a pool of workers, or reset it
+    #[command(subcommand)]
+    Cluster(pool::ClusterCommand),
     /// Run the gateway with a home alarm and a simulated house, to try the console
     Demo(demo::DemoArgs),
     /// List the gateways and sensors that are announced on the local network
@@ -86,6 +92,8 @@ fn main() -> ExitCode {
         Command::PubSub(command) => pubsub::run(command),
         Command::Send(args) => send::send(*args),
         Command::Tail(args) => tail::tail(&args),
+        Command::Worker(args) => pool::worker(&args),
+        Command::Cluster(command) => pool::cluster(&command),
         Command::Demo(args) => demo::demo(args),
         Command::Discover(args) => discover::discover(&args),
         Command::Node(command) => node::node(&command),

@@ -4,6 +4,8 @@ mod error;
 #[doc(hidden)]
 pub mod nats;
 #[doc(hidden)]
+pub mod pool;
+#[doc(hidden)]
 pub mod steps;
 pub mod workflow;
 

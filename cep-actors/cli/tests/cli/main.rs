@@ -14,6 +14,7 @@ mod linked;
 mod live;
 mod manual;
 mod node_run;
+mod pool;
 mod project;
 mod pubsub;
 mod run;

@@ -81,7 +81,8 @@ impl Registry {
                 types: plan.types.clone(),
                 lateness: flow.lateness,
             };
-            self.put(&format!("{STREAM}{}", plan.name), &listing).await?;
+            self.put(&format!("{STREAM}{}", plan.name), &listing)
+                .await?;
         }
         Ok(())
     }

@@ -11,8 +11,8 @@ use super::entrance::{Entrance, Rejected};
 use super::position::{Origin, Position};
 use super::registry::{Listing, Registry};
 use super::wire::{self, Mark};
-use crate::{Error, steps};
 use crate::nats::{Item, Reader};
+use crate::{Error, steps};
 
 /// The most marks that wait for their elements. Beyond it the newest replaces the one before.
 const MAX_MARKS: usize = 256;

@@ -23,7 +23,10 @@ fn a_faulty_file_is_refused_with_the_line_and_the_cause() {
     ];
     for (right, wrong, expected) in cases {
         let error = parse(&FILE.replace(right, wrong)).unwrap_err().to_string();
-        assert!(error.starts_with(&format!("error: workflow:{expected}")), "{error}");
+        assert!(
+            error.starts_with(&format!("error: workflow:{expected}")),
+            "{error}"
+        );
     }
 }
 

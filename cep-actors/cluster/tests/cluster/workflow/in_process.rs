@@ -33,7 +33,8 @@ fn the_workers_give_what_their_queries_give_as_one_program() {
     let mut expected: Vec<_> = expected.iter().map(plain).collect();
 
     let written = workflow.streams().skip(1).flat_map(|name| &streams[name]);
-    let mut found: Vec<_> = (written.map(|json| plain(&serde_json::from_str(json).unwrap()))).collect();
+    let mut found: Vec<_> =
+        (written.map(|json| plain(&serde_json::from_str(json).unwrap()))).collect();
     expected.sort();
     found.sort();
     assert_eq!(found, expected);
@@ -55,11 +56,15 @@ fn elements_of_one_cause_go_in_the_order_of_reads_and_wait_for_no_later_event() 
         );
         let workflow = Workflow::parse(&file, |text| Ok(text.into()), &Options::default());
         let mut merged = Vec::new();
-        let sink = &mut |stream: &str, json: &[u8]| merged.extend((stream == "c").then(|| text(json)));
+        let sink =
+            &mut |stream: &str, json: &[u8]| merged.extend((stream == "c").then(|| text(json)));
         let event = br#"{"type":"E","time":"2024-05-01T10:00:00Z"}"#;
         Run::new(&workflow.unwrap()).push(event, sink).unwrap();
         let times = r#""time":"2024-05-01T10:00:00Z","start":"2024-05-01T10:00:00Z""#;
-        assert_eq!(merged[0], format!(r#"{{"type":"C",{times},"was":"{first}"}}"#));
+        assert_eq!(
+            merged[0],
+            format!(r#"{{"type":"C",{times},"was":"{first}"}}"#)
+        );
         assert_eq!(merged.len(), 2);
     }
 }
@@ -76,7 +81,8 @@ fn lateness_puts_events_in_order_and_the_rest_are_refused() {
     assert!(rejected[1].contains("has no type"), "{rejected:?}");
 
     let (mut run, mut passed) = (Run::new(&workflow), 0);
-    run.push(events[0].as_bytes(), &mut |_, _| panic!()).unwrap();
+    run.push(events[0].as_bytes(), &mut |_, _| panic!())
+        .unwrap();
     run.finish(&mut |_, _| passed += 1);
     assert_eq!(passed, 1);
 }

@@ -128,7 +128,9 @@ fn run_alone(workflow: &Workflow, events: &[String]) -> (Streams, Vec<String>) {
     let sink = &mut |stream: &str, json: &[u8]| {
         streams.entry(stream.into()).or_default().push(text(json));
     };
-    let rejected = events.iter().filter_map(|e| run.push(e.as_bytes(), sink).err());
+    let rejected = events
+        .iter()
+        .filter_map(|e| run.push(e.as_bytes(), sink).err());
     let rejected = rejected.map(|why| why.to_string()).collect();
     run.advance(END, sink);
     (streams, rejected)

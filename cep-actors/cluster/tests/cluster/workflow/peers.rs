@@ -127,10 +127,16 @@ async fn peers_that_crash_go_on_from_their_checkpoints() {
 #[tokio::test]
 async fn a_passing_client_finds_streams_by_name() {
     let (nats, workflow, events) = (Nats::one(), parse(FILE).unwrap(), events(100));
-    let (connection, expected) = (connect(&nats, "cedro").await, run_alone(&workflow, &events).0);
+    let (connection, expected) = (
+        connect(&nats, "cedro").await,
+        run_alone(&workflow, &events).0,
+    );
     let streams = Streams::open(&connect(&nats, "cedro").await).await.unwrap();
     let error = streams.latest("hot", 1).await.unwrap_err().to_string();
-    assert!(error.contains("no peer of a workflow has joined"), "{error}");
+    assert!(
+        error.contains("no peer of a workflow has joined"),
+        "{error}"
+    );
 
     workflow.register(&connection).await.unwrap();
     assert_eq!(streams.latest("hot", 1).await.unwrap(), []);
@@ -148,7 +154,10 @@ async fn a_passing_client_finds_streams_by_name() {
     let names: Vec<_> = list.iter().map(|stream| &stream.name).collect();
     assert_eq!(names, expected.keys().collect::<Vec<_>>());
     let hot = list.iter().find(|stream| stream.name == "hot").unwrap();
-    assert_eq!((hot.writer.as_deref(), &*hot.subject), (Some("sort"), "cedro.flow.hot"));
+    assert_eq!(
+        (hot.writer.as_deref(), &*hot.subject),
+        (Some("sort"), "cedro.flow.hot")
+    );
     assert_eq!(hot.messages, expected["hot"].len() as u64);
     for name in ["readings", "totals"] {
         for count in [0, 1, 20, usize::MAX] {
@@ -159,7 +168,10 @@ async fn a_passing_client_finds_streams_by_name() {
         }
     }
     let error = streams.subscribe("total", Start::Next).await.unwrap_err();
-    assert!(error.to_string().ends_with("did you mean `totals`?"), "{error}");
+    assert!(
+        error.to_string().ends_with("did you mean `totals`?"),
+        "{error}"
+    );
 }
 
 #[tokio::test]
@@ -202,7 +214,10 @@ async fn another_workflow_is_refused_until_the_first_is_removed() {
         checkpointed(&connection).await;
         let refused = second.host(&connection, &Peer::All, pending()).await;
         let error = refused.unwrap_err().to_string();
-        assert!(error.contains("differs in the streams of `judge`"), "{error}");
+        assert!(
+            error.contains("differs in the streams of `judge`"),
+            "{error}"
+        );
         let error = workflow::remove(&connection).await.unwrap_err().to_string();
         assert!(error.ends_with("stop all peers first"), "{error}");
         stop.send(()).unwrap();
