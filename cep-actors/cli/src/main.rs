@@ -20,6 +20,7 @@ mod test;
 mod timeline;
 mod why;
 mod witness;
+mod workflow;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -69,6 +70,12 @@ enum Command {
     Demo(demo::DemoArgs),
     /// List the gateways and sensors that are announced on the local network
     Discover(discover::DiscoverArgs),
+    /// Run a workflow of query files, in one process or over peers on NATS
+    #[command(subcommand)]
+    Workflow(workflow::WorkflowCommand),
+    /// List a workflow's streams on NATS, follow one, or print its latest elements
+    #[command(subcommand)]
+    Stream(workflow::StreamCommand),
     /// Make, flash and talk to firmware for a microcontroller
     #[command(subcommand)]
     Node(node::NodeCommand),
@@ -96,6 +103,8 @@ fn main() -> ExitCode {
         Command::Cluster(command) => pool::cluster(&command),
         Command::Demo(args) => demo::demo(args),
         Command::Discover(args) => discover::discover(&args),
+        Command::Workflow(command) => workflow::workflow(&command),
+        Command::Stream(command) => workflow::stream(&command),
         Command::Node(command) => node::node(&command),
         Command::Completions { shell } => completions(shell),
     };

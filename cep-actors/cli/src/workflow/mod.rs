@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use cedro::Options;
 use cedro_cluster::nats::Connection;
-use cedro_cluster::workflow::{Peer, Workflow, WorkerStatus, remove, status};
+use cedro_cluster::workflow::{Peer, WorkerStatus, Workflow, remove, status};
 use cedro_io::printable;
 
 use crate::discover::aligned;

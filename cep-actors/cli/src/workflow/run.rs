@@ -9,8 +9,7 @@ use cedro_io::parse_time;
 
 use super::stream::print;
 use crate::failure::{Failure, say};
-use crate::run::{InputArgs, count, describe_reading};
-use crate::send::{Next, WholeEvents};
+use crate::run::{InputArgs, Next, WholeEvents, count, describe_reading};
 
 #[derive(clap::Args)]
 pub struct RunArgs {
@@ -93,13 +92,19 @@ pub fn run(args: &RunArgs) -> Result<(), Failure> {
     if let open @ 1.. = run.open_windows() {
         let windows = count(open as u64, "window");
         let advice = "--until TIME runs it on";
-        say("note", format_args!("{windows} still open when the clock stopped; {advice}"));
+        say(
+            "note",
+            format_args!("{windows} still open when the clock stopped; {advice}"),
+        );
     }
     for (worker, loss) in run.losses() {
         say("warning", format_args!("`{worker}`: {loss}"));
     }
     let (read, printed, late) = (report.events, printer.printed, report.late);
-    say("summary", format_args!("{read} read, {printed} printed, {late} late"));
+    say(
+        "summary",
+        format_args!("{read} read, {printed} printed, {late} late"),
+    );
     Ok(())
 }
 
@@ -108,7 +113,9 @@ fn chosen<'a>(workflow: &'a Workflow, names: &'a [String]) -> Result<Vec<&'a str
     if let Some(name) = names.iter().find(is_unknown) {
         let close = closest(name, workflow.streams());
         let hint = close.map_or_else(String::new, |close| format!("; did you mean `{close}`?"));
-        return Err(Failure::Message(format!("the workflow has no stream `{name}`{hint}")));
+        return Err(Failure::Message(format!(
+            "the workflow has no stream `{name}`{hint}"
+        )));
     }
     Ok(match names {
         [] => workflow.final_streams().collect(),

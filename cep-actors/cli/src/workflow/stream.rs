@@ -59,7 +59,11 @@ pub fn stream(command: &StreamCommand) -> Result<(), Failure> {
                 idle_exit,
                 ..
             } => {
-                let start = if *from_start { Start::First } else { Start::Next };
+                let start = if *from_start {
+                    Start::First
+                } else {
+                    Start::Next
+                };
                 follow(streams.subscribe(name, start).await?, *idle_exit, &mut out).await?;
             }
             Latest { name, count, .. } => {
@@ -107,7 +111,9 @@ pub fn print(out: &mut impl Write, json: &[u8]) -> io::Result<()> {
 }
 
 fn table(streams: &[StreamInfo]) -> String {
-    let head = ["stream", "subject", "messages", "kept", "writer", "readers", "types"];
+    let head = [
+        "stream", "subject", "messages", "kept", "writer", "readers", "types",
+    ];
     let row = |stream: &StreamInfo| {
         let cells = [
             stream.name.clone(),

@@ -25,6 +25,7 @@ mod stove;
 mod threads;
 mod timeline;
 mod why;
+mod workflow;
 
 use std::process::{Child, Command, Stdio};
 

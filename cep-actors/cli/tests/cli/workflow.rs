@@ -41,7 +41,13 @@ struct Peer(Child);
 impl Peer {
     fn signal(&self, signal: &str) {
         let kill = format!("kill -{signal} {}", self.0.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 }
 
@@ -54,7 +60,9 @@ impl Drop for Peer {
 #[test]
 fn one_process_prints_what_cedro_run_prints() {
     let folder = folder();
-    let whole = folder.cedro(&format!("run whole.cedr b.csv a.csv {UNTIL}")).stdout;
+    let whole = folder
+        .cedro(&format!("run whole.cedr b.csv a.csv {UNTIL}"))
+        .stdout;
     for (option, kind) in [("", "Unvented"), (" --stream hot", "Hot")] {
         let outcome = folder.cedro(&format!("workflow run w.toml b.csv a.csv {UNTIL}{option}"));
         let expected: Vec<_> = whole.lines().filter(|line| line.contains(kind)).collect();
@@ -64,7 +72,10 @@ fn one_process_prints_what_cedro_run_prints() {
     }
     let unknown = folder.cedro("workflow run w.toml a.csv --stream alarm");
     unknown.assert_says("did you mean `alarms`?");
-    assert_eq!(folder.cedro("workflow check w.toml").stdout, "2 workers, 4 streams\n");
+    assert_eq!(
+        folder.cedro("workflow check w.toml").stdout,
+        "2 workers, 4 streams\n"
+    );
 }
 
 #[test]
