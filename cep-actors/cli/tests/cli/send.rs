@@ -80,7 +80,7 @@ fn a_pipe_is_sent_as_it_comes_and_a_broken_row_is_named() {
     let event = "{\"time\":\"2024-01-31T10:00:00Z\",\"type\":\"A\"}\n";
     pipe.write_all(event.as_bytes()).unwrap();
     eventually("the first event", || (peek.text() == event).then_some(()));
-    write!(pipe, "{event}{{broken\n").unwrap();
+    writeln!(pipe, "{event}{{broken").unwrap();
     drop(pipe);
     let outcome = Outcome::of(send);
     assert_eq!((outcome.status, peek.text()), (Some(2), event.repeat(2)));
