@@ -7,15 +7,20 @@ mod demo;
 mod discover;
 mod explain;
 mod failure;
+mod nats;
 mod node;
+mod pool;
 mod pubsub;
 mod query_file;
 mod run;
+mod send;
 mod serve;
+mod tail;
 mod test;
 mod timeline;
 mod why;
 mod witness;
+mod workflow;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -52,10 +57,25 @@ enum Command {
     Serve(Box<serve::ServeArgs>),
     #[command(flatten)]
     PubSub(pubsub::PubSubCommand),
+    /// Send event files or standard input to a cluster on NATS
+    Send(Box<send::SendArgs>),
+    /// Print the matches of a pool of workers on NATS
+    Tail(tail::TailArgs),
+    /// Join a pool of workers that share the queries' keys, on NATS JetStream
+    Worker(Box<pool::WorkerArgs>),
+    /// Look at a pool of workers, or reset it
+    #[command(subcommand)]
+    Cluster(pool::ClusterCommand),
     /// Run the gateway with a home alarm and a simulated house, to try the console
     Demo(demo::DemoArgs),
     /// List the gateways and sensors that are announced on the local network
     Discover(discover::DiscoverArgs),
+    /// Run a workflow of query files, in one process or over peers on NATS
+    #[command(subcommand)]
+    Workflow(workflow::WorkflowCommand),
+    /// List a workflow's streams on NATS, follow one, or print its latest elements
+    #[command(subcommand)]
+    Stream(workflow::StreamCommand),
     /// Make, flash and talk to firmware for a microcontroller
     #[command(subcommand)]
     Node(node::NodeCommand),
@@ -77,8 +97,14 @@ fn main() -> ExitCode {
         Command::Calibrate(args) => calibrate::calibrate(&args),
         Command::Serve(args) => serve::serve(*args),
         Command::PubSub(command) => pubsub::run(command),
+        Command::Send(args) => send::send(*args),
+        Command::Tail(args) => tail::tail(&args),
+        Command::Worker(args) => pool::worker(&args),
+        Command::Cluster(command) => pool::cluster(&command),
         Command::Demo(args) => demo::demo(args),
         Command::Discover(args) => discover::discover(&args),
+        Command::Workflow(command) => workflow::workflow(&command),
+        Command::Stream(command) => workflow::stream(&command),
         Command::Node(command) => node::node(&command),
         Command::Completions { shell } => completions(shell),
     };

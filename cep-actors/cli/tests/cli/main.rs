@@ -14,15 +14,18 @@ mod linked;
 mod live;
 mod manual;
 mod node_run;
+mod pool;
 mod project;
 mod pubsub;
 mod run;
 mod scenarios;
+mod send;
 mod serve;
 mod stove;
 mod threads;
 mod timeline;
 mod why;
+mod workflow;
 
 use std::process::{Child, Command, Stdio};
 

@@ -12,7 +12,7 @@ use crate::options::TIME_NAMES;
 use crate::text::{UTF8_BOM, to_utf8};
 use crate::time::looks_like_time;
 use crate::window::{MAX_ROW_BYTES, too_long};
-use crate::{Event, ReadError, ReadOptions, Report, WantedType};
+use crate::{DateHabits, Event, ReadError, ReadOptions, Report, TimeStyle, TimeUnit, WantedType};
 
 /// Decodes JSON objects one at a time, such as the payloads of messages.
 ///
@@ -133,6 +133,26 @@ impl JsonDecoder {
         to_utf8(name.trim_ascii(), &mut self.decoded)
     }
 
+    /// Sets the unit of the times to come that are numbers. Without one, their size tells it.
+    pub fn set_time_unit(&mut self, unit: Option<TimeUnit>) {
+        self.builder.times.unit = unit;
+    }
+
+    /// The form of the first time that was read.
+    pub fn time_style(&self) -> Option<&TimeStyle> {
+        self.builder.times.style.as_ref()
+    }
+
+    /// What the dates so far have taught it.
+    pub fn date_habits(&self) -> DateHabits {
+        self.builder.times.habits()
+    }
+
+    /// Reads the dates to come as the decoder would that had these habits.
+    pub fn set_date_habits(&mut self, habits: DateHabits) {
+        self.builder.times.set_habits(habits);
+    }
+
     /// What the payloads so far have held.
     pub fn report(&self) -> Report {
         self.builder.report()
@@ -166,6 +186,10 @@ impl JsonDecoder {
                 let value = value_of(span, object, &mut self.unescaped, &mut self.decoded);
                 self.builder.push(wanted, field, value);
             }
+        } else if let Some(whole) = &mut self.builder.whole {
+            whole.begin(to_utf8(name, &mut self.decoded));
+            whole.add_members(object);
+            self.builder.record.push(whole.value());
         }
         self.builder.finish(wanted, || field_names(object));
         Ok(())
