@@ -33,6 +33,12 @@ pub use worker::Worker;
 
 const BUCKET_BYTES: u64 = 16 << 20;
 
+/// Whether the cluster has a pool that has not been reset.
+pub(crate) async fn exists(connection: &Connection) -> Result<bool, Error> {
+    let bucket = connection.bucket("pool", BUCKET_BYTES).await?;
+    Ok(definition::Record::read(&bucket).await?.0.terms.is_some())
+}
+
 /// What a pool keeps in the key-value store.
 struct Registry {
     /// The definition, and each role's note.

@@ -92,6 +92,13 @@ impl Registry {
             if let Some(theirs) = self.get(DEFINITION).await? {
                 break theirs;
             }
+            // Each trims the input behind itself, so they would take each other's events.
+            if crate::pool::exists(&self.connection).await? {
+                return Err(Error::invalid(format!(
+                    "the cluster `{}` runs a pool; give the workflow its own with --cluster NAME",
+                    self.connection.cluster()
+                )));
+            }
             let created = self.bucket.update(DEFINITION, to_json(ours).into(), 0);
             if created.await?.is_some() {
                 return Ok(());

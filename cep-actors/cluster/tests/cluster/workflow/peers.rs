@@ -230,3 +230,25 @@ async fn another_workflow_is_refused_until_the_first_is_removed() {
     end(&connection).await;
     assert_same(&second, &connection, &events).await;
 }
+
+#[tokio::test]
+async fn a_cluster_that_has_a_pool_refuses_a_workflow() {
+    use cedro_cluster::{nats::DEFAULT_TTL, pool, steps::Timing};
+
+    let (nats, source) = (Nats::one(), "EVENT B WHEN A");
+    let connection = connect(&nats, "cedro").await;
+    let setup = pool::Setup {
+        source: source.into(),
+        program: cedro::Program::compile(source).unwrap(),
+        timing: Timing {
+            wall_clock: false,
+            lateness: cedro::Duration::ZERO,
+            time_zone: None,
+        },
+        partitions: Some(1),
+    };
+    let worker = pool::Worker::join(&connection, &setup, "only", DEFAULT_TTL);
+    let _worker = worker.await.unwrap();
+    let refused = parse(FILE).unwrap().register(&connection).await;
+    assert!(refused.unwrap_err().to_string().contains("runs a pool"));
+}
