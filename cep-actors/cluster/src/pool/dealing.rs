@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::try_join_all;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::keeper::{Due, Keeper, Note, unusable};
 use super::rejected::Rejected;
@@ -19,6 +19,8 @@ const TICK: Duration = Duration::from_millis(200);
 const ROUND_BYTES: usize = 1 << 20;
 /// A round costs two messages a partition, so one that is not full keeps this far from the last.
 const ROUND_GAP: Duration = Duration::from_millis(5);
+/// While the stream has more, a round waits this long for it, so that a backlog goes in full rounds.
+const LONGEST_ROUND: Duration = Duration::from_millis(200);
 
 pub(super) async fn run(pool: &Pool, keeper: &mut Keeper<'_>) -> Result<(), Error> {
     let ticks = pool.timing.wall_clock && pool.record.last_event.is_none();
@@ -89,12 +91,12 @@ async fn deal(pool: &Pool, keeper: &mut Keeper<'_>) -> Result<(), Error> {
                 }
             }
             item = reader.next(), if own.position < last => {
-                let mut bytes = own.take(&item?).await?;
-                if next_round > Instant::now() {
-                    sleep_until(next_round).await;
-                }
+                let (mut item, latest) = (item?, Instant::now() + LONGEST_ROUND);
+                let mut bytes = own.take(&item).await?;
                 while bytes < ROUND_BYTES && own.position < last {
-                    let Some(item) = reader.try_next() else { break };
+                    let end = if item.pending > 0 { latest } else { next_round };
+                    let Ok(next) = timeout_at(end, reader.next()).await else { break };
+                    item = next?;
                     bytes += own.take(&item).await?;
                 }
                 next_round = Instant::now();
