@@ -1,4 +1,5 @@
 //! The cluster, against real NATS servers.
 
+mod nats;
 mod steps;
 mod workflow;
