@@ -118,7 +118,7 @@ impl Leases {
         loop {
             match self.try_acquire(role).await? {
                 Some(lease) => return Ok(lease),
-                None => sleep(self.ttl / 10).await,
+                None => sleep((self.ttl / 10).min(Duration::from_millis(500))).await,
             }
         }
     }
