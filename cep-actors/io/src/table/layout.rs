@@ -189,6 +189,16 @@ pub(super) fn names_in(line: &[u8], separator: u8) -> Vec<String> {
     names
 }
 
+/// As a spreadsheet writes for a cell that it could not work out, or could not fit.
+fn begins_with_error_value(line: &[u8]) -> bool {
+    let mut cells = line.split(|byte| b",;\t|".contains(byte));
+    let (Some([b'#', word @ ..]), Some(_)) = (cells.next(), cells.next()) else {
+        return false;
+    };
+    let is_shouted = matches!(word, [b'A'..=b'Z', .., b'!' | b'?']) && !word.contains(&b' ');
+    is_shouted || word == b"N/A" || (word.len() > 1 && word.iter().all(|&byte| byte == b'#'))
+}
+
 /// Is shown the first lines of an input until it knows their layout.
 pub(crate) struct LayoutSearch<'a> {
     options: &'a ReadOptions,
@@ -230,7 +240,8 @@ impl<'a> LayoutSearch<'a> {
 
     fn propose_columns(&mut self, line: &[u8], offset: usize) {
         // A line without a digit has no time, so it is a title or a header, not a broken row.
-        if line.starts_with(b"#") || !line.iter().any(u8::is_ascii_digit) {
+        let is_comment = line.starts_with(b"#") && !begins_with_error_value(line);
+        if is_comment || !line.iter().any(u8::is_ascii_digit) {
             return;
         }
         let columns = &self.options.columns;

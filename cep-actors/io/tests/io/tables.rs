@@ -72,6 +72,19 @@ fn named_columns_work_with_any_separator() {
 }
 
 #[test]
+fn an_error_value_in_the_first_row_is_no_comment() {
+    let named = options(|it| it.columns = ["time", "type", "v"].map(String::from).into());
+    for cell in ["#VALUE!", "#N/A", "#DIV/0!", "#NAME?", "######"] {
+        let error = read(format!("{cell},A,1\n2,A,2\n"), &named).unwrap_err();
+        assert_eq!(error.line(), Some(1), "{error}");
+    }
+    for comment in ["#time,type,v1", "### run 1, by day", "#RUN 1!,x"] {
+        let read = read(format!("{comment}\n2,A,2\n"), &named);
+        assert_eq!(read.unwrap().0, ["2 Int(2)"]);
+    }
+}
+
+#[test]
 fn row_names_are_told_from_trailing_separators() {
     for text in [
         "time,type,v,w\n7,1970-01-02,A,5,\n",
