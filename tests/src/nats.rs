@@ -14,6 +14,7 @@ pub struct Nats {
     ports: Vec<(u16, u16)>,
     processes: Vec<Option<Child>>,
     folder: TempDir,
+    flags: Vec<String>,
 }
 
 /// Below the range from which the system gives out ports, so that it stays free for a restart.
@@ -31,19 +32,25 @@ fn program() -> PathBuf {
 impl Nats {
     /// A single server.
     pub fn one() -> Self {
-        Self::start(1)
+        Self::start(1, &[])
+    }
+
+    /// A single server with further flags.
+    pub fn with(flags: &[&str]) -> Self {
+        Self::start(1, flags)
     }
 
     /// A cluster of three. It may not have a leader yet.
     pub fn three() -> Self {
-        Self::start(3)
+        Self::start(3, &[])
     }
 
-    fn start(count: usize) -> Self {
+    fn start(count: usize, flags: &[&str]) -> Self {
         let mut nats = Self {
             ports: (0..count).map(|_| (free_port(), free_port())).collect(),
             processes: (0..count).map(|_| None).collect(),
             folder: tempfile::tempdir().unwrap(),
+            flags: flags.iter().map(|&flag| flag.into()).collect(),
         };
         (0..count).for_each(|index| nats.restart(index));
         nats
@@ -80,6 +87,7 @@ impl Nats {
             &port.to_string(),
         ]);
         command
+            .args(&self.flags)
             .args(["--name", &name, "--store_dir"])
             .arg(self.folder.path().join(&name));
         if self.ports.len() > 1 {

@@ -7,6 +7,7 @@ use cedro_cluster::nats::{Connection, HeaderMap, Item, Limit, Settings};
 use cedro_tests::nats::Nats;
 use tokio::runtime::Runtime;
 
+use crate::connectors::broker::make_certificates;
 use crate::connectors::{Process, eventually};
 use crate::{Folder, Outcome};
 
@@ -86,6 +87,36 @@ fn a_pipe_is_sent_as_it_comes_and_a_broken_row_is_named() {
     assert_eq!((outcome.status, peek.text()), (Some(2), event.repeat(2)));
     outcome.assert_says("2 events sent");
     outcome.assert_says(":3");
+}
+
+#[test]
+fn a_server_may_demand_a_certificate_and_a_password() {
+    let folder = Folder::with(&[("e.jsonl", r#"{"type":"A","time":1}"#)]);
+    make_certificates(folder.0.path());
+    let path = |name: &str| folder.0.path().join(name).display().to_string();
+    let nats = Nats::with(&[
+        "--tlsverify",
+        &format!("--tlscert={}", path("server.pem")),
+        &format!("--tlskey={}", path("server.key")),
+        &format!("--tlscacert={}", path("ca.pem")),
+        "--user=cedro",
+        "--pass=ses@me/1",
+    ]);
+    let send = |password: &str, flags: &str| {
+        let url = (nats.url()).replace("nats://", &format!("tls://cedro:{password}@"));
+        let outcome = folder.cedro(&format!("send e.jsonl --nats {url} {flags}"));
+        assert!(!outcome.stderr.contains(password), "{}", outcome.stderr);
+        outcome
+    };
+    let (right, own) = (
+        "ses%40me%2F1",
+        "--tls-certificate server.pem --tls-key server.key",
+    );
+    let trusting = format!("--tls-ca ca.pem {own}");
+    send(right, &trusting).assert_says("1 event sent");
+    send("guessed", &trusting).assert_says("authorization violation");
+    send(right, &format!("--tls-ca other.pem {own}")).assert_says("certificate");
+    send(right, "--tls-ca ca.pem").assert_says("cannot reach NATS");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, ServerAddr, jetstream};
+use percent_encoding::percent_decode_str;
 use tokio::time::{Instant, sleep};
 
 use super::retry::PAUSE;
@@ -88,9 +89,10 @@ impl Settings {
         let login = servers
             .iter()
             .find_map(|it| Some((it.username()?, it.password())));
+        let plain = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         options = match login {
-            Some((user, Some(password))) => options.user_and_password(user.into(), password.into()),
-            Some((token, None)) => options.token(token.into()),
+            Some((user, Some(password))) => options.user_and_password(plain(user), plain(password)),
+            Some((token, None)) => options.token(plain(token)),
             None => options,
         };
         if let Some(path) = &self.credentials {
