@@ -146,8 +146,7 @@ impl Record {
 
 /// Each trims the input behind itself, so a pool and a workflow would take each other's events.
 async fn refuse_workflow(connection: &Connection) -> Result<(), Error> {
-    let workflows = connection.bucket("flow", 8 << 20).await?;
-    if workflows.get(KEY).await?.is_none() {
+    if !crate::workflow::exists(connection).await? {
         return Ok(());
     }
     let name = connection.cluster();

@@ -177,6 +177,12 @@ impl Registry {
     }
 }
 
+/// Whether the cluster has a workflow that has not been removed.
+pub(crate) async fn exists(connection: &Connection) -> Result<bool, Error> {
+    let bucket = Registry::open(connection).await?.bucket;
+    Ok(bucket.get(DEFINITION).await?.is_some())
+}
+
 fn decode<T: DeserializeOwned>(key: &str, value: &[u8]) -> Result<T, Error> {
     from_json(&format!("the registry's entry `{key}`"), value)
 }

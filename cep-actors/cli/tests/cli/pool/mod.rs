@@ -6,7 +6,7 @@ mod faults;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use cedro_cluster::nats::HeaderMap;
+use cedro_cluster::nats::{HeaderMap, Limit};
 use cedro_tests::nats::Nats;
 use serde_json::{Value, json};
 
@@ -114,6 +114,27 @@ fn bad_and_late_events_are_counted_and_listed_once() {
         (&shown["workers"], &shown["bad"]),
         (&json!(["a"]), &json!(1))
     );
+}
+
+#[test]
+fn full_streams_between_roles_only_slow_the_pool() {
+    let event = |id| json!({"type": "A", "time": id, "id": id, "text": "x".repeat(1000)});
+    let events: String = (0..1500).map(|id| format!("{}\n", event(id))).collect();
+    let query = "EVENT Q WHEN A AS a PARTITION BY id OUTPUT a.text AS text";
+    let folder = Folder::with(&[("q.cedr", query), ("e.jsonl", &events)]);
+    let mut crew = Crew::new(Nats::one(), folder.0.path());
+    // Each has room for one full message, and gets about three.
+    let small = ["dealt.0", "dealt.1", "found.0", "found.1"].map(|name| {
+        let name = format!("pool.0.{name}");
+        let made = crew.connection.stream(&name, Limit::Refuse(300 << 10));
+        crew.runtime.block_on(made).unwrap()
+    });
+    ask(&folder, &crew, "send e.jsonl").assert_says("1500 events sent");
+    crew.add("a", "q.cedr --clock events --partitions 2");
+    assert!(tail(&folder, &crew, 1500) == folder.cedro("run q.cedr e.jsonl").stdout);
+    for stream in small {
+        assert!(crew.runtime.block_on(stream.state()).unwrap().last >= 3);
+    }
 }
 
 #[test]

@@ -125,6 +125,23 @@ async fn peers_that_crash_go_on_from_their_checkpoints() {
 }
 
 #[tokio::test]
+async fn peers_outlast_one_of_three_servers() {
+    let (mut nats, workflow, events) = (Nats::three(), parse(FILE).unwrap(), events(300));
+    let connection = connect(&nats, "cedro").await;
+    workflow.register(&connection).await.unwrap();
+    let peer = |name: &str| start(&workflow, &connection, Peer::Named(name.into()));
+    let _peers = (peer("edge"), peer("centre"));
+    send(&connection, &events[..100]).await;
+    checkpointed(&connection).await;
+    send(&connection, &events[100..200]).await;
+    let used = connection.client().server_info().server_name;
+    nats.kill(used.strip_prefix("server").unwrap().parse().unwrap());
+    send(&connection, &events[200..]).await;
+    end(&connection).await;
+    assert_same(&workflow, &connection, &events).await;
+}
+
+#[tokio::test]
 async fn a_passing_client_finds_streams_by_name() {
     let (nats, workflow, events) = (Nats::one(), parse(FILE).unwrap(), events(100));
     let (connection, expected) = (
@@ -232,7 +249,7 @@ async fn another_workflow_is_refused_until_the_first_is_removed() {
 }
 
 #[tokio::test]
-async fn a_cluster_that_has_a_pool_refuses_a_workflow() {
+async fn a_pool_and_a_workflow_do_not_share_a_cluster() {
     use cedro_cluster::{nats::DEFAULT_TTL, pool, steps::Timing};
 
     let (nats, source) = (Nats::one(), "EVENT B WHEN A");
@@ -251,4 +268,15 @@ async fn a_cluster_that_has_a_pool_refuses_a_workflow() {
     let _worker = worker.await.unwrap();
     let refused = parse(FILE).unwrap().register(&connection).await;
     assert!(refused.unwrap_err().to_string().contains("runs a pool"));
+
+    let other = connect(&nats, "other").await;
+    parse(FILE).unwrap().register(&other).await.unwrap();
+    let refused = pool::Worker::join(&other, &setup, "only", DEFAULT_TTL).await;
+    assert!(
+        refused
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("runs a workflow")
+    );
 }
