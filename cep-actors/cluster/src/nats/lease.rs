@@ -1,8 +1,10 @@
 //! A role while it is held, and its checkpoints.
 
+use std::mem;
 use std::sync::Arc;
 
 use async_nats::jetstream::object_store::{self, ObjectStore};
+use futures_util::StreamExt;
 use tokio::io::AsyncReadExt;
 use tokio::sync::{Mutex, OnceCell, watch};
 use tokio::task::JoinHandle;
@@ -32,8 +34,8 @@ pub struct Lease {
     held: Arc<Held>,
     renewal: JoinHandle<()>,
     objects: OnceCell<ObjectStore>,
-    /// Keeps two saves from writing one object.
-    saving: Mutex<()>,
+    /// Keeps two saves from writing one object. True once earlier holders' objects were looked for.
+    saving: Mutex<bool>,
     /// Begins the names of this holder's objects, which no other holder can then write.
     prefix: String,
 }
@@ -104,7 +106,7 @@ impl Lease {
             held,
             renewal: tokio::spawn(renew),
             objects: OnceCell::new(),
-            saving: Mutex::new(()),
+            saving: Mutex::new(false),
             prefix,
         }
     }
@@ -176,11 +178,16 @@ impl Lease {
 
     /// Replaces the checkpoint. If the role has been taken over, the error is [`ErrorKind::Fenced`].
     pub async fn save(&self, position: u64, state: &[u8]) -> Result<(), Error> {
-        let _alone = self.saving.lock().await;
+        let mut has_swept = self.saving.lock().await;
         let before = self.saved().await.map(|(_, saved)| saved);
         if self.is_lost() {
             return Err(self.held.fenced());
         }
+        // Listed before a write that is fenced, so none of them can be a later holder's.
+        let strays = match state.len() > INLINE_BYTES && !mem::replace(&mut *has_swept, true) {
+            true => self.list_objects().await,
+            false => Vec::new(),
+        };
         let saved = match state.len() <= INLINE_BYTES {
             true => Saved::Here(state.to_vec()),
             false => Saved::Object(self.upload(before.as_ref(), state).await?),
@@ -191,13 +198,32 @@ impl Lease {
             .change(move |it| it.saved = Some((position, new)))
             .await;
         match &outcome {
-            Ok(()) => self.discard(before).await,
+            Ok(()) => {
+                self.discard(before).await;
+                for name in strays {
+                    self.discard(Some(Saved::Object(name))).await;
+                }
+            }
             Err(error) if error.kind() == ErrorKind::Fenced && self.is_unused(&saved).await => {
                 self.discard(Some(saved)).await;
             }
             Err(_) => {}
         }
         outcome
+    }
+
+    /// The role's objects, as far as they can be found. A holder that died while saving leaves one.
+    async fn list_objects(&self) -> Vec<String> {
+        let (prefix, mut names) = (format!("{}.", self.held.key), Vec::new());
+        let list = async {
+            let mut objects = self.objects().await.ok()?.list().await.ok()?;
+            while let Some(object) = objects.next().await {
+                names.extend(Some(object.ok()?.name).filter(|name| name.starts_with(&prefix)));
+            }
+            Some(())
+        };
+        let _ = tokio::time::timeout(FIRST_WAIT, list).await;
+        names
     }
 
     /// A write that was reported as fenced may have been stored first, and its object taken over.
