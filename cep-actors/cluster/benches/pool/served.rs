@@ -134,11 +134,12 @@ pub async fn own_traffic(lines: &[Bytes], bytes: usize) -> (Traffic, Traffic) {
     let connection = connect(&nats).await;
     let stream = connection.matches().await.unwrap();
     let (mut writer, meter) = (stream.writer().await.unwrap(), Meter::start());
-    for (line, id) in lines.iter().zip(1_u64..) {
+    let messages = lines.iter().zip(1_u64..).map(|(line, id)| {
         let mut headers = HeaderMap::new();
         headers.insert("Cedro-Id", id.to_string());
-        writer.write(id, headers, line.clone()).await.unwrap();
-    }
+        (id, headers, line.clone())
+    });
+    writer.write(messages).await.unwrap();
     writer.flush().await.unwrap();
     let matches = Traffic {
         write: meter.stop(lines.len()),

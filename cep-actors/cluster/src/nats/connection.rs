@@ -168,9 +168,12 @@ impl Connection {
                 "NATS at {names} has no JetStream; start it with --jetstream"
             )));
         }
-        let mut context = jetstream::new(client.clone());
-        // Each request has a time-out of its own, which grows.
-        context.set_timeout(Duration::from_secs(60));
+        // Each request has a time-out of its own, which grows, and each writer a window of its own.
+        // With a shared one, idle writers could hold all its places.
+        let context = jetstream::ContextBuilder::new()
+            .timeout(Duration::from_secs(60))
+            .max_ack_inflight(usize::MAX >> 4)
+            .build(client.clone());
         let usual = if server.cluster.is_some() { 3 } else { 1 };
         Ok(Self {
             client,

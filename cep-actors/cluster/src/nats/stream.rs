@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use async_nats::Subject;
 use async_nats::header::NATS_MESSAGE_ID;
 use async_nats::jetstream::context::{PublishAckFuture, PublishErrorKind};
 use async_nats::jetstream::stream::{self, Config, DiscardPolicy};
@@ -75,7 +76,7 @@ impl Item {
 pub struct Stream {
     pub(super) connection: Connection,
     pub(super) inner: Arc<stream::Stream>,
-    subject: Arc<str>,
+    subject: Subject,
 }
 
 #[doc(hidden)]
@@ -208,7 +209,7 @@ impl Stream {
         payload: Bytes,
     ) -> Result<PublishAckFuture, Fault> {
         let (context, size) = (&self.connection.context, payload.len());
-        let sent = context.publish_with_headers(self.subject().to_owned(), headers, payload);
+        let sent = context.publish_with_headers(self.subject.clone(), headers, payload);
         sent.await.map_err(|error| match error.kind() {
             PublishErrorKind::MaxPayloadExceeded => {
                 let most = self.connection.max_payload();
@@ -216,6 +217,12 @@ impl Stream {
             }
             _ => error.into(),
         })
+    }
+
+    /// Nothing tells whether it was stored, or even sent.
+    pub(super) async fn publish_unanswered(&self, headers: HeaderMap, payload: Bytes) {
+        let client = self.connection.client();
+        drop((client.publish_with_headers(self.subject.clone(), headers, payload)).await);
     }
 
     /// Stores a message once, among those of other writers, and gives its sequence.

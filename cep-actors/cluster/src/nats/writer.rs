@@ -1,7 +1,8 @@
 //! Writes item n at a stream's sequence n, and nowhere else.
 //!
 //! The server takes a message only if the one before it is the stream's last. So however many
-//! writers try, and however often, each item is stored once.
+//! writers try, and however often, each item is stored once. And the answer to one item vouches for
+//! all before it, so only the last of each run asks for one.
 
 use std::collections::VecDeque;
 
@@ -15,8 +16,12 @@ use super::retry::{FIRST_WAIT, Fault, PAUSE, refusal};
 use super::{HeaderMap, Stream};
 use crate::{Error, ErrorKind};
 
-const WINDOW: usize = 1024;
+const WINDOW: usize = 4096;
 const WINDOW_BYTES: usize = 4 << 20;
+/// The most items that share an answer.
+const RUN: usize = 256;
+
+type Answer = BoxFuture<'static, Result<(), Fault>>;
 
 /// A pipelined writer. What it has not flushed when it is dropped may or may not be stored.
 pub struct Writer {
@@ -25,8 +30,8 @@ pub struct Writer {
     /// The items after `stored`, in order.
     unconfirmed: VecDeque<(HeaderMap, Bytes)>,
     bytes: usize,
-    /// For the first of those, which have been sent.
-    answers: VecDeque<BoxFuture<'static, Result<(), Fault>>>,
+    /// For each run of those that has been sent, the sequence of its last item and the answer.
+    answers: VecDeque<(u64, Answer)>,
     /// After a failure only one item is sent, since the others would fail with it.
     is_probing: bool,
     has_warned: bool,
@@ -50,29 +55,35 @@ impl Writer {
         self.stored
     }
 
-    /// Sends an item, unless it is stored already. It waits while the window or the stream is full.
+    /// Sends items, each with its sequence, except those that are stored already. It waits while the
+    /// window or the stream is full.
     pub async fn write(
         &mut self,
-        sequence: u64,
-        mut headers: HeaderMap,
-        payload: Bytes,
+        items: impl IntoIterator<Item = (u64, HeaderMap, Bytes)>,
     ) -> Result<(), Error> {
-        let due = self.stored + self.unconfirmed.len() as u64 + 1;
-        if sequence < due {
-            return Ok(());
+        for (sequence, mut headers, payload) in items {
+            let due = self.queued() + 1;
+            if sequence < due {
+                continue;
+            }
+            if sequence > due {
+                return Err(self.lacks(due, sequence));
+            }
+            headers.insert(NATS_EXPECTED_LAST_SEQUENCE, (sequence - 1).to_string());
+            self.bytes += payload.len();
+            self.unconfirmed.push_back((headers, payload));
+            while self.unconfirmed.len() >= WINDOW || self.bytes >= WINDOW_BYTES {
+                self.confirm().await?;
+            }
         }
-        if sequence > due {
-            return Err(self.lacks(due, sequence));
-        }
-        headers.insert(NATS_EXPECTED_LAST_SEQUENCE, (sequence - 1).to_string());
-        self.bytes += payload.len();
-        self.unconfirmed.push_back((headers, payload));
         self.send().await;
         // A writer that seldom fills its window has to notice a failure as well.
-        while let Some(answer) = self.answers.front_mut().and_then(FutureExt::now_or_never) {
+        while let Some(answer) =
+            (self.answers.front_mut()).and_then(|it| (&mut it.1).now_or_never())
+        {
             self.settle(answer).await?;
         }
-        while self.is_probing || self.unconfirmed.len() >= WINDOW || self.bytes >= WINDOW_BYTES {
+        while self.is_probing {
             self.confirm().await?;
         }
         Ok(())
@@ -92,20 +103,33 @@ impl Writer {
         Error::of(ErrorKind::Gap, why)
     }
 
+    /// The sequence of the last item that it has been given.
+    fn queued(&self) -> u64 {
+        self.stored + self.unconfirmed.len() as u64
+    }
+
     async fn send(&mut self) {
         while !self.is_probing || self.answers.is_empty() {
-            let Some((headers, payload)) = self.unconfirmed.get(self.answers.len()).cloned() else {
+            let sent = self.answers.back().map_or(self.stored, |run| run.0);
+            let most = if self.is_probing { 1 } else { RUN };
+            let unsent = self.unconfirmed.range((sent - self.stored) as usize..);
+            let mut run = unsent.take(most).cloned();
+            let end = sent + run.len() as u64;
+            let Some((headers, payload)) = run.next_back() else {
                 break;
             };
+            for (headers, payload) in run {
+                self.stream.publish_unanswered(headers, payload).await;
+            }
             let sent = self.stream.publish(headers, payload).await;
             let answer = async { Ok(sent?.await.map(drop)?) };
-            self.answers.push_back(answer.boxed());
+            self.answers.push_back((end, answer.boxed()));
         }
     }
 
     async fn confirm(&mut self) -> Result<(), Error> {
         self.send().await;
-        let Some(answer) = self.answers.front_mut() else {
+        let Some((_, answer)) = self.answers.front_mut() else {
             return Ok(());
         };
         let answer = timeout(2 * FIRST_WAIT, answer).await;
@@ -113,11 +137,12 @@ impl Writer {
             .await
     }
 
-    /// Acts on the answer to the oldest item.
+    /// Acts on the answer to the oldest run. If any item of it failed, the probe finds out why.
     async fn settle(&mut self, answer: Result<(), Fault>) -> Result<(), Error> {
         let Err(fault) = answer else {
-            self.answers.pop_front();
-            self.advance(self.stored + 1);
+            if let Some((end, _)) = self.answers.pop_front() {
+                self.advance(end);
+            }
             self.send().await;
             return Ok(());
         };

@@ -95,8 +95,13 @@ async fn deal(pool: &Pool, keeper: &mut Keeper<'_>) -> Result<(), Error> {
                 let mut bytes = own.take(&item).await?;
                 while bytes < ROUND_BYTES && own.position < last {
                     let end = if item.pending > 0 { latest } else { next_round };
-                    let Ok(next) = timeout_at(end, reader.next()).await else { break };
-                    item = next?;
+                    item = match reader.try_next() {
+                        Some(next) => next,
+                        None => match timeout_at(end, reader.next()).await {
+                            Ok(next) => next?,
+                            Err(_) => break,
+                        },
+                    };
                     bytes += own.take(&item).await?;
                 }
                 next_round = Instant::now();
@@ -124,7 +129,10 @@ impl Dealing {
         for rejection in self.dealer.take(&arrival) {
             self.rejected += 1;
             let json = Rejected::of(rejection, &item.payload).encode().into();
-            (self.rejections.write(self.rejected, HeaderMap::new(), json)).await?;
+            (self
+                .rejections
+                .write([(self.rejected, HeaderMap::new(), json)]))
+            .await?;
         }
         Ok(item.payload.len() + MESSAGE_OVERHEAD)
     }

@@ -1,5 +1,7 @@
 //! The merger's role: from the partitions' reports to the output stream.
 
+use async_nats::HeaderName;
+use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::future::try_join_all;
 use futures_util::stream::FuturesUnordered;
@@ -11,7 +13,13 @@ use crate::nats::{HeaderMap, Item, Reader};
 use crate::steps::Merger;
 
 /// A match's id, which is also its sequence in the output stream.
-const ID_HEADER: &str = "Cedro-Id";
+const ID_HEADER: HeaderName = HeaderName::from_static("Cedro-Id");
+
+fn message(id: u64, line: Vec<u8>) -> (u64, HeaderMap, Bytes) {
+    let mut headers = HeaderMap::new();
+    headers.insert(ID_HEADER, id.to_string());
+    (id, headers, line.into())
+}
 
 async fn read(partition: usize, mut reader: Reader) -> (Result<Item, Error>, usize, Reader) {
     (reader.next().await, partition, reader)
@@ -56,12 +64,9 @@ pub(super) async fn run(pool: &Pool, keeper: &mut Keeper<'_>) -> Result<(), Erro
                 taken.map_err(|error| refused(subject, item.sequence, error))?;
                 positions[partition] = item.sequence;
                 resting.push((partition, reader));
-                while let Some((number, line)) = merger.next_match() {
-                    let id = pool.record.matches_before + number;
-                    let mut headers = HeaderMap::new();
-                    headers.insert(ID_HEADER, id.to_string());
-                    writer.write(id, headers, line.into()).await?;
-                }
+                let matches = std::iter::from_fn(|| merger.next_match());
+                let before = pool.record.matches_before;
+                writer.write(matches.map(|(number, line)| message(before + number, line))).await?;
                 keeper.count(item.payload.len() + MESSAGE_OVERHEAD);
             }
         }

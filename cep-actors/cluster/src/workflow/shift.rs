@@ -147,13 +147,19 @@ impl<'a> Shift<'a> {
             }
             self.stage.complete(lane, tap.complete());
         }
-        let mut given = Vec::new();
-        let mut give = |to, at, json: &[u8]| given.push((to, at, Bytes::copy_from_slice(json)));
+        let mut given = vec![Vec::new(); self.writers.len()];
+        let mut give = |place: usize, position, json: &[u8]| {
+            let number = &mut self.counts.written[place];
+            *number += 1;
+            given[place].push((
+                *number,
+                wire::headers(position),
+                Bytes::copy_from_slice(json),
+            ));
+        };
         let has_more = (0..TURN).all(|_| self.stage.step(&mut give));
-        for (place, position, json) in given {
-            self.counts.written[place] += 1;
-            let (number, headers) = (self.counts.written[place], wire::headers(position));
-            self.writers[place].write(number, headers, json).await?;
+        for (writer, items) in self.writers.iter_mut().zip(given) {
+            writer.write(items).await?;
         }
         let complete = self.stage.done();
         let is_new = (self.marks.borrow().first()).is_none_or(|mark| mark.complete < complete);

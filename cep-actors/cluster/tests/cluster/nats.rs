@@ -7,6 +7,7 @@ use bytes::Bytes;
 use cedro_cluster::ErrorKind;
 use cedro_cluster::nats::{Connection, HeaderMap, Leases, Limit, Reader, Settings, Stream, Writer};
 use cedro_tests::nats::Nats;
+use futures_util::StreamExt;
 use tokio::runtime::{Builder, Runtime};
 
 const ROOMY: Limit = Limit::Refuse(16 << 20);
@@ -30,11 +31,9 @@ fn item(number: u64) -> Bytes {
 }
 
 async fn write(writer: &mut Writer, numbers: RangeInclusive<u64>) {
-    for number in numbers {
-        writer
-            .write(number, HeaderMap::new(), item(number))
-            .await
-            .unwrap();
+    let items = Vec::from_iter(numbers.map(|number| (number, HeaderMap::new(), item(number))));
+    for run in items.chunks(30) {
+        writer.write(run.to_vec()).await.unwrap();
     }
 }
 
@@ -97,6 +96,24 @@ fn a_full_stream_holds_its_writer_back_until_it_is_trimmed() {
 }
 
 #[test]
+fn an_item_that_is_too_large_is_reported_from_the_middle_of_a_run() {
+    let nats = Nats::one();
+    finish(&process(), async {
+        let stream = connect(&nats).await.stream("out", ROOMY).await.unwrap();
+        let mut writer = stream.writer().await.unwrap();
+        let payloads = [item(1), vec![0; 2 << 20].into(), item(3)];
+        let items = (1..).zip(payloads).map(|(n, it)| (n, HeaderMap::new(), it));
+        let outcome = async {
+            writer.write(items).await?;
+            writer.flush().await
+        };
+        let error = outcome.await.unwrap_err();
+        assert!(error.to_string().contains("has 2097152 bytes"), "{error}");
+        assert_eq!(last(&stream).await, 1);
+    });
+}
+
+#[test]
 fn a_holder_that_was_frozen_cannot_save() {
     let (nats, frozen, awake) = (Nats::one(), process(), process());
     let large: Vec<u8> = (0..1_200_000u32).map(|n| (n % 251) as u8).collect();
@@ -133,6 +150,33 @@ fn a_holder_that_was_frozen_cannot_save() {
         new.release().await.unwrap();
         let lease = third.try_acquire("role").await.unwrap().unwrap();
         assert_eq!(lease.load().await.unwrap().unwrap().state, b"handed over");
+    });
+}
+
+#[test]
+fn what_a_dead_holder_was_saving_is_cleared_away() {
+    let nats = Nats::one();
+    finish(&process(), async {
+        let connection = connect(&nats).await;
+        let leases = Leases::open(&connection, "test", "holder", Duration::from_secs(600)).await;
+        let (leases, large) = (leases.unwrap(), vec![7; 20_000]);
+        let neighbour = leases.acquire("role2").await.unwrap();
+        neighbour.save(1, &large).await.unwrap();
+        let context = async_nats::jetstream::new(connection.client().clone());
+        let objects = context.get_object_store("cedro_states").await.unwrap();
+        let names = async || -> Vec<_> {
+            let all = objects.list().await.unwrap();
+            all.map(|object| object.unwrap().name).collect().await
+        };
+        let stray = names().await[0].replace("role2", "role");
+        objects.put(&*stray, &mut &large[..]).await.unwrap();
+
+        let lease = leases.acquire("role").await.unwrap();
+        lease.save(2, &large).await.unwrap();
+        assert!(names().await.len() == 2 && !names().await.contains(&stray));
+        for holder in [lease, neighbour] {
+            assert!(holder.load().await.unwrap().unwrap().state == large);
+        }
     });
 }
 
