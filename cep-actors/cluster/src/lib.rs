@@ -7,6 +7,7 @@ pub mod nats;
 pub mod pool;
 #[doc(hidden)]
 pub mod steps;
+mod versioned;
 pub mod workflow;
 
 pub use error::{Error, ErrorKind};

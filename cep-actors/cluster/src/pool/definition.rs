@@ -5,20 +5,19 @@ use std::time::Duration;
 use cedro::{Options, Program};
 use jiff::fmt::temporal::{DateTimeParser, DateTimePrinter};
 use jiff::tz::TimeZone;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::rejected;
 use crate::Error;
 use crate::nats::{Bucket, Connection};
 use crate::steps::{Plan, Timing};
+use crate::versioned::{from_json, to_json};
 
 /// How many partitions a new pool has, unless it is told.
 pub const DEFAULT_PARTITIONS: usize = 8;
 /// The most partitions.
 pub const MAX_PARTITIONS: usize = 256;
 const KEY: &str = "definition";
-const VERSION: u32 = 1;
 
 /// The queries and settings with which a worker joins.
 #[derive(Clone)]
@@ -59,38 +58,12 @@ pub(super) struct Terms {
     time_zone: String,
 }
 
-/// JSON with the format's version beside its fields.
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    version: u32,
-    #[serde(flatten)]
-    value: T,
-}
-
-pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
-    let version = VERSION;
-    serde_json::to_vec(&Versioned { version, value }).expect("these types have only text for keys")
-}
-
-pub(super) fn decode<T: DeserializeOwned>(what: &str, json: &[u8]) -> Result<T, Error> {
-    #[derive(Deserialize)]
-    struct Anything {}
-    let damaged = |error| Error::new(format!("{what} is damaged: {error}"));
-    let Versioned::<Anything> { version, .. } = serde_json::from_slice(json).map_err(damaged)?;
-    if version != VERSION {
-        return Err(Error::new(format!(
-            "{what} has format {version}, and this version of Cedro reads {VERSION}"
-        )));
-    }
-    serde_json::from_slice(json).map_err(damaged)
-}
-
 impl Record {
     /// The record and its revision, which is 0 if there has never been a pool.
     pub async fn read(bucket: &Bucket) -> Result<(Self, u64), Error> {
         Ok(match bucket.get(KEY).await? {
             Some(entry) => (
-                decode("the pool's definition", &entry.value)?,
+                from_json("the pool's definition", &entry.value)?,
                 entry.revision,
             ),
             None => (Self::default(), 0),
@@ -99,7 +72,7 @@ impl Record {
 
     /// False if another has changed the record since it had this revision.
     pub async fn write(&self, bucket: &Bucket, revision: u64) -> Result<bool, Error> {
-        let written = bucket.update(KEY, encode(self).into(), revision).await?;
+        let written = bucket.update(KEY, to_json(self).into(), revision).await?;
         Ok(written.is_some())
     }
 

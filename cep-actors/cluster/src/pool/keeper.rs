@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
-use super::definition::{decode, encode};
 use super::role::{Role, STREAM_BYTES};
 use crate::Error;
 use crate::nats::{Bucket, Lease};
 use crate::steps::{Counts, StepError};
+use crate::versioned::{from_json, to_json};
 
 const MARK: &[u8; 8] = b"CEDROROL";
 const VERSION: u16 = 1;
@@ -41,7 +41,9 @@ impl Note {
 
     pub async fn read(bucket: &Bucket, role: Role) -> Result<Self, Error> {
         let entry = bucket.get(&Self::key(role)).await?;
-        entry.map_or(Ok(Self::default()), |it| decode("a role's note", &it.value))
+        entry.map_or(Ok(Self::default()), |it| {
+            from_json("a role's note", &it.value)
+        })
     }
 }
 
@@ -160,7 +162,7 @@ impl<'a> Keeper<'a> {
     async fn tell(&mut self, note: Note) -> Result<(), Error> {
         if self.note.as_ref() != Some(&note) {
             let key = Note::key(self.role);
-            self.bucket.put(&key, encode(&note).into()).await?;
+            self.bucket.put(&key, to_json(&note).into()).await?;
             self.note = Some(note);
         }
         Ok(())

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::definition::{decode, encode};
 use crate::Error;
 use crate::nats::{Connection, Limit, Reader, Stream};
 use crate::steps::{Rejection, RejectionKind};
+use crate::versioned::{from_json, to_json};
 
 const STREAM_BYTES: u64 = 16 << 20;
 /// How much of an event's line is kept.
@@ -48,7 +48,7 @@ impl Rejected {
     }
 
     pub(super) fn encode(&self) -> Vec<u8> {
-        encode(self)
+        to_json(self)
     }
 }
 
@@ -79,6 +79,6 @@ impl Rejections {
         }
         let item = self.reader.next().await?;
         self.position = item.sequence;
-        decode("a rejected event's entry", &item.payload).map(Some)
+        from_json("a rejected event's entry", &item.payload).map(Some)
     }
 }

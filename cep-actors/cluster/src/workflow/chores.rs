@@ -12,6 +12,7 @@ use super::registry::{Registry, STREAM_BYTES};
 use super::wire::{self, Mark};
 use crate::Error;
 use crate::nats::Stream;
+use crate::versioned::to_json;
 
 /// How long a reader that has missed a mark waits for it at most.
 const MARK_PERIOD: Duration = Duration::from_millis(250);
@@ -28,11 +29,7 @@ pub(super) async fn announce(
     let subject = |&stream: &usize| wire::mark_subject(connection, &flow.streams[stream].name);
     let subjects: Vec<_> = flow.workers[worker].writes.iter().map(subject).collect();
     loop {
-        let payloads: Vec<_> = marks
-            .borrow_and_update()
-            .iter()
-            .map(wire::to_json)
-            .collect();
+        let payloads: Vec<_> = marks.borrow_and_update().iter().map(to_json).collect();
         for (subject, payload) in subjects.iter().zip(payloads) {
             let published = connection.client().publish(subject.clone(), payload.into());
             (published.await).map_err(|error| Error::new(format!("{subject}: {error}")))?;

@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Workflow;
-use super::wire::{Mark, from_json, to_json};
+use super::wire::Mark;
 use crate::Error;
 use crate::nats::{Bucket, Connection, Limit, Stream};
+use crate::versioned::{from_json, to_json};
 
 /// The name of the bucket, and of the group of leases.
 pub(super) const GROUP: &str = "flow";

@@ -12,6 +12,7 @@ use super::position::{Origin, Position};
 use super::registry::{Listing, Registry};
 use super::wire::{self, Mark};
 use crate::nats::{Item, Reader};
+use crate::versioned::from_json;
 use crate::{Error, steps};
 
 /// The most marks that wait for their elements. Beyond it the newest replaces the one before.
@@ -104,7 +105,7 @@ impl Tap {
         tokio::select! {
             item = self.reader.next() => item.map(Arrival::Item),
             Some(message) = marks.subscriber.next() => {
-                wire::from_json("a stream's watermark", &message.payload).map(Arrival::Mark)
+                from_json("a stream's watermark", &message.payload).map(Arrival::Mark)
             }
         }
     }

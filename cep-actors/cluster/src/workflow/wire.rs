@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::position::{Origin, Position};
 use crate::Error;
 use crate::nats::{Connection, Item};
+use crate::versioned::{VERSION, check_version};
 
-const VERSION: u32 = 1;
 /// The version, the time in microseconds and the cause, with spaces between them.
 const POSITION: &str = "Cedro-Position";
 
@@ -46,26 +46,6 @@ pub(super) fn position(item: &Item) -> Option<Position> {
     })
 }
 
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    version: u32,
-    #[serde(flatten)]
-    value: T,
-}
-
-pub(super) fn to_json(value: &impl Serialize) -> Vec<u8> {
-    let version = VERSION;
-    serde_json::to_vec(&Versioned { version, value }).expect("plain data encodes")
-}
-
-/// `what` names the bytes in an error.
-pub(super) fn from_json<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T, Error> {
-    let damaged = |error| Error::invalid(format!("{what} is damaged: {error}"));
-    let Versioned { version, value } = serde_json::from_slice(bytes).map_err(damaged)?;
-    check_version(what, version)?;
-    serde_json::from_value(value).map_err(damaged)
-}
-
 pub(super) fn to_binary(value: &impl Serialize) -> Vec<u8> {
     bincode::serde::encode_to_vec((VERSION, value), bincode::config::standard())
         .expect("plain data encodes")
@@ -78,13 +58,4 @@ pub(super) fn from_binary<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> Resu
     check_version(what, version)?;
     let decoded = bincode::serde::decode_from_slice(&bytes[at..], config);
     decoded.map(|(value, _)| value).map_err(damaged)
-}
-
-fn check_version(what: &str, version: u32) -> Result<(), Error> {
-    if version == VERSION {
-        return Ok(());
-    }
-    Err(Error::invalid(format!(
-        "{what} has format {version}, and this version of Cedro reads {VERSION}"
-    )))
 }
