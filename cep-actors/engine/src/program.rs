@@ -241,13 +241,10 @@ fn inputs(file: &File, compiled: &Compiled) -> Vec<Input> {
         .map(|(notes, planned)| {
             let event = &file.types[notes.event_type];
             let field = |name: &String| {
-                let is_text = event
-                    .fields
-                    .iter()
-                    .any(|(declared, kind)| *kind == FieldType::Text && fold(declared) == *name);
+                let declared = event.fields.iter().find(|it| fold(&it.0) == *name);
                 Field {
                     name: name.clone(),
-                    is_text,
+                    declared: declared.map(|it| it.1),
                 }
             };
             Input {
@@ -312,7 +309,7 @@ impl Input {
 #[derive(Clone, Debug)]
 pub struct Field {
     name: String,
-    is_text: bool,
+    declared: Option<FieldType>,
 }
 
 impl Field {
@@ -323,7 +320,28 @@ impl Field {
 
     /// Whether it is declared as `text`.
     pub fn is_text(&self) -> bool {
-        self.is_text
+        self.declared == Some(FieldType::Text)
+    }
+
+    /// A sentence about a value that is not what the field is declared as. Text takes anything.
+    #[doc(hidden)]
+    pub fn misfit<T: AsRef<str>>(&self, value: &crate::Value<T>) -> Option<String> {
+        use crate::Value::{Bool, Float, Int, Text};
+        let (name, declared) = (&self.name, self.declared?);
+        let shown = match (declared, value) {
+            (FieldType::Text, _) => return None,
+            (FieldType::Bool, Int(_) | Float(_)) => "a number".into(),
+            (FieldType::Int | FieldType::Float, Bool(truth)) => format!("`{truth}`"),
+            (_, Text(text)) => format!("the text `{:.40}`", text.as_ref()),
+            _ => return None,
+        };
+        let wanted = match declared {
+            FieldType::Bool => "`true` or `false`",
+            _ => "a number",
+        };
+        Some(format!(
+            "`{name}` is declared as {wanted}, but holds {shown}"
+        ))
     }
 }
 

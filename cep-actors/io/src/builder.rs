@@ -15,6 +15,8 @@ use crate::{ReadError, ReadOptions, Report, WantedType};
 
 /// Longer names of unwanted types are not remembered.
 const MAX_NAME_BYTES: usize = 200;
+/// So many events of a type are read the plain way, while a field of it has had no value.
+const WATCHED_EVENTS: u64 = 1000;
 
 pub(crate) struct Builder {
     pub times: TimeParser,
@@ -75,7 +77,7 @@ impl Builder {
         Ok(wanted)
     }
 
-    /// The wanted type of rows with this name, if one has been an event before.
+    /// The wanted type of rows with this name, if the report needs no more than counts of them.
     #[inline(never)]
     pub fn familiar_type(&mut self, name: &[u8]) -> Option<Option<usize>> {
         let wanted = match (self.fixed_type, name.trim_ascii()) {
@@ -83,8 +85,11 @@ impl Builder {
             (None, []) => return None,
             (None, name) => self.types.get(name)?,
         };
-        let events = wanted.map_or(self.report.events, |w| self.report.types[w].events);
-        (events > 0).then_some(wanted)
+        let Some(seen) = wanted.map(|wanted| &self.report.types[wanted]) else {
+            return (self.report.events > 0).then_some(None);
+        };
+        let had_all = seen.events > 0 && seen.had_field.iter().all(|&had| had);
+        (had_all || seen.events >= WATCHED_EVENTS).then_some(wanted)
     }
 
     #[inline]
@@ -101,7 +106,11 @@ impl Builder {
 
     #[inline]
     pub fn push(&mut self, wanted: usize, field: usize, value: Datum<'_>) {
-        self.report.types[wanted].had_field[field] |= !value.is_missing();
+        let seen = &mut self.report.types[wanted];
+        if !seen.had_field[field] && !value.is_missing() {
+            seen.had_field[field] = true;
+            seen.first_values[field] = value.map_text(|&text| text.into());
+        }
         self.record.push(value);
     }
 

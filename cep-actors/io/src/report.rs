@@ -1,5 +1,7 @@
 //! What a reader noticed besides the events.
 
+use cedro_clauses::Value;
+
 use crate::{ReadError, TimeUnit, WantedType};
 
 /// The most names of types, or of one type's fields, that a report keeps.
@@ -57,6 +59,8 @@ pub struct TypeReport {
     pub events: u64,
     /// For each wanted field, whether any of them had a value for it.
     pub had_field: Vec<bool>,
+    /// For each wanted field, its first value. One after the first thousand events may be missed.
+    pub first_values: Vec<Value<String>>,
     /// The names of the fields of the first of them.
     pub field_names: Vec<String>,
 }
@@ -65,6 +69,7 @@ impl Report {
     pub(crate) fn new(wanted: &[WantedType]) -> Self {
         let types = wanted.iter().map(|wanted| TypeReport {
             had_field: vec![false; wanted.fields.len()],
+            first_values: vec![Value::Missing; wanted.fields.len()],
             ..TypeReport::default()
         });
         Self {
@@ -111,6 +116,11 @@ impl Report {
             add_names(&mut ours.field_names, &theirs.field_names);
             for (had, also) in ours.had_field.iter_mut().zip(&theirs.had_field) {
                 *had |= also;
+            }
+            for (first, other) in ours.first_values.iter_mut().zip(&theirs.first_values) {
+                if first.is_missing() {
+                    first.clone_from(other);
+                }
             }
         }
     }

@@ -102,6 +102,13 @@ pub fn describe_absences(report: &Report, program: &Program, inputs: &[usize]) {
 
 fn describe_fields(input: &cedro::Input, seen: &TypeReport) {
     let names: Vec<&str> = seen.field_names.iter().map(String::as_str).collect();
+    let firsts = input.fields().iter().zip(&seen.first_values);
+    for misfit in firsts.filter_map(|(field, value)| field.misfit(value)) {
+        say(
+            "warning",
+            format_args!("in a `{}` event, {misfit}", input.name()),
+        );
+    }
     let fields = input.fields().iter().zip(&seen.had_field);
     for (field, _) in fields.filter(|(_, had)| !**had) {
         let (event, field) = (input.name(), field.name());

@@ -8,7 +8,7 @@ use cedro_io::{ReadOptions, parse_time};
 
 use super::unknown;
 use super::words::{self, Field};
-use crate::failure::Failure;
+use crate::failure::{Failure, say};
 
 const KEYWORDS: [&str; 8] = [
     "queries", "compare", "start", "setup", "scenario", "use", "expect", "until",
@@ -66,6 +66,13 @@ impl ScenarioFile {
             true => Err(file.error(1, "the file has no `scenario NAME` line")),
             false => Ok(file),
         }
+    }
+
+    pub fn warn(&self, line: usize, message: impl Display) {
+        say(
+            "warning",
+            format_args!("{}:{line}: {message}", self.path.display()),
+        );
     }
 
     pub fn error(&self, line: usize, message: impl Display) -> Failure {

@@ -74,6 +74,10 @@ impl Script {
         for line in &scenario.events {
             let (input, values) =
                 event(line, program).map_err(|why| file.error(line.number, why))?;
+            let fields = program.inputs()[input].fields().iter().zip(&values);
+            for misfit in fields.filter_map(|(field, value)| field.misfit(value)) {
+                file.warn(line.number, misfit);
+            }
             events.push((start + line.at, input, values));
         }
         events.sort_by_key(|event| event.0);

@@ -104,6 +104,13 @@ fn a_mistake_is_named_with_its_line() {
 }
 
 #[test]
+fn a_misspelt_value_is_warned_of() {
+    let warning =
+        "a.scenarios:2: `open` is declared as `true` or `false`, but holds the text `ture`";
+    test("scenario a\n1s Door open=ture").assert_says(warning);
+}
+
+#[test]
 fn running_nothing_is_an_error() {
     assert_eq!(Folder::with(&[]).cedro("test").status, Some(2));
     assert_eq!(test("# empty").status, Some(2));
