@@ -34,8 +34,13 @@ pub fn read(path: &Path) -> Result<String, Failure> {
 /// Compiles the text that was read from `path`, and prints the compiler's warnings.
 pub fn compile(path: &Path, source: &str, options: &Options) -> Result<Program, Failure> {
     let name = path.display().to_string();
-    let program = Program::compile_with(source, options)
-        .map_err(|error| Failure::Rendered(error.render(&name, colour())))?;
+    let extension = path.extension().and_then(|it| it.to_str());
+    let program = Program::compile_with(source, options).map_err(|error| match extension {
+        Some("json" | "jsonl" | "ndjson" | "csv" | "tsv" | "gz") => Failure::Message(format!(
+            "{name}: looks like events, not queries; the queries come first, then the events"
+        )),
+        _ => Failure::Rendered(error.render(&name, colour())),
+    })?;
     print_rendered(&program.render_warnings(&name, colour()));
     Ok(program)
 }

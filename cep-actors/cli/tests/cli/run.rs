@@ -91,6 +91,30 @@ fn a_match_is_printed_while_the_pipe_is_open() {
 }
 
 #[test]
+fn a_value_of_another_type_than_declared_is_warned_of() {
+    let query =
+        "INPUT Door(open bool, n int, room text)\nEVENT Q WHEN Door(open AND n > 0 AND room = '7')";
+    let run = |events: &str| Folder::with(&[("q", query), ("e", events)]).cedro("run q e");
+    let outcome = run("type,time,open,n,room\nDoor,1,,,\nDoor,2,,,\nDoor,3,1,many,7\n");
+    outcome.assert_says("`open` is declared as `true` or `false`, but holds a number");
+    outcome
+        .assert_says("in a `Door` event, `n` is declared as a number, but holds the text `many`");
+    let sound = run("type,time,open,n,room\nDoor,1,true,2,7\n");
+    assert!(!sound.stderr.contains("warning"), "{}", sound.stderr);
+}
+
+#[test]
+fn slips_on_the_command_line_are_named() {
+    let folder = Folder::with(&[("q", "EVENT Q WHEN A"), ("e.csv", "type,time\nA,1\n")]);
+    folder
+        .cedro("run e.csv q")
+        .assert_says("e.csv: looks like events");
+    folder
+        .cedro("run q e.csv --until 17:10:35")
+        .assert_says("has no date; write it like");
+}
+
+#[test]
 fn names_that_the_input_never_held_get_suggestions() {
     let outcome = alarm("type,time,rooom\nDoor,1,hall\nDisarms,2,\n").cedro("run q e");
     outcome.assert_says("no event of type `Disarm`; did you mean `Disarms`?");

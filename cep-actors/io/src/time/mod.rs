@@ -45,7 +45,13 @@ const JITTER: i64 = 60_000_000;
 /// assert_eq!(time.as_micros(), 60_000_000);
 /// ```
 pub fn parse_time(text: &str, options: &ReadOptions) -> Result<Instant, ReadError> {
-    TimeParser::new(options).parse(text.as_bytes())
+    let parsed = TimeParser::new(options).parse(text.as_bytes());
+    parsed.map_err(|error| match date::is_clock(text.as_bytes()) {
+        true => ReadError::row(format_args!(
+            "`{text}` has no date; write it like 2024-01-31T18:30:00"
+        )),
+        false => error,
+    })
 }
 
 /// Whether `text` is spelled like a number or a date, valid or not.

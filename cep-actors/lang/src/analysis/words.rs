@@ -101,6 +101,9 @@ impl Analysis {
         }
         let heaviest = self.overload.as_ref().and_then(|it| it.shares.first());
         advice.push(match heaviest {
+            Some((name, _)) if self.board.loads.iter().any(|load| load.name == *name) => {
+                format!("Lighten {name}: make it cheaper or rarer, or allow it more time.")
+            }
             Some((name, _)) => format!(
                 "Lighten {name}: smaller bursts, shorter windows and fewer keys leave less to do at once."
             ),

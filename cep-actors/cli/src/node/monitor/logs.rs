@@ -22,7 +22,8 @@ impl Logs {
             let bytes = bytes.map_err(|error| failed(format!("cannot be read: {error}")))?;
             let table = Table::parse(&bytes)
                 .map_err(|error| failed(format!("is not firmware with defmt logs: {error}")))?;
-            table.ok_or_else(|| failed("holds no defmt logs".into()))
+            table
+                .ok_or_else(|| failed("holds no defmt logs; only the general image has any".into()))
         };
         Ok(Self {
             table: elf.map(read).transpose()?,
