@@ -131,6 +131,27 @@ fn queries_in_the_manual_compile() {
 }
 
 #[test]
+fn firmware_in_the_manual_meets_its_deadlines() {
+    let first_on = |page: &str, language| {
+        let mut all = blocks(language).into_iter();
+        all.find(|it| it.place.contains(page)).unwrap().text
+    };
+    let alarm = root().join("embedded/boards/master-alarm/queries.cedr");
+    let folder = crate::Folder::with(&[
+        ("node.cedr", &first_on("nodes.md", "cedr")),
+        ("alarm.cedr", &fs::read_to_string(alarm).unwrap()),
+        ("board.toml", &first_on("costs.md", "toml")),
+    ]);
+    for arguments in [
+        "node.cedr --board microbit",
+        "alarm.cedr --board board.toml",
+    ] {
+        let outcome = folder.cedro(&format!("analyze {arguments}"));
+        assert_eq!(outcome.status, Some(0), "{}", outcome.stdout);
+    }
+}
+
+#[test]
 fn commands_in_the_manual_print_what_it_shows() {
     for Block { place, text, .. } in blocks("console") {
         assert!(text.starts_with("$ "), "{place}: expected a command");
