@@ -53,7 +53,11 @@ pub(super) async fn forget(api: State, Path(name): Path<String>) -> Answer {
     let is_named = |it: &&Gateway| it.record.name == name || it.record.id.to_string() == name;
     let named = network.gateways.iter().filter(is_named);
     let (reachable, gone): (Vec<_>, Vec<_>) = named.partition(|it| it.route.is_some());
-    if gone.is_empty() && !reachable.is_empty() {
+    if gone.is_empty() && reachable.is_empty() {
+        let why = format!("no gateway `{name}` is known here; GET /links has their names");
+        return Err(Refused::new(StatusCode::NOT_FOUND, why));
+    }
+    if gone.is_empty() {
         let why = format!("`{name}` can be reached; only a gateway that is gone can be forgotten");
         return Err(Refused::new(StatusCode::CONFLICT, why));
     }

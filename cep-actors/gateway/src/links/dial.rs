@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
 use super::config::Peer;
-use super::handshake::{Meeting, PROTOCOL, Proved};
+use super::handshake::{Meeting, PROTOCOL, Proved, TWIN};
 use super::session::{self, End, Rank};
 use crate::Hub;
 use crate::connectors::{Backoff, Endpoint, Scheme, Stream, Tls};
@@ -130,7 +130,10 @@ impl Dialler {
         if hub.links.is_linked(theirs, Rank::of(&ours, theirs)) {
             return Ok(Outcome::Linked(theirs.id));
         }
-        let proved = meeting.prove(&hub.links.0.secret, |_| {}).await?;
+        if hub.links.has_twin(theirs).await {
+            return Err(TWIN.into());
+        }
+        let proved = meeting.prove(&hub.links.0.secret, false, |_| {}).await?;
         Ok(Outcome::Proved(proved.into()))
     }
 

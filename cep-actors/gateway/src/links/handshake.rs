@@ -27,6 +27,10 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(10);
 const LONGEST_NAME: usize = 64;
 const WRONG_SECRET: &str = "the two gateways have different secrets; give both the same \
                             links.secret, or the same token";
+pub(super) const TWIN: &str = "two running gateways have one identity, so the state folder of \
+                               one is a copy; give each gateway a folder of its own";
+/// Sent in place of a proof.
+const TWIN_ANSWER: &[u8] = b"twin";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Hello {
@@ -116,10 +120,11 @@ impl Meeting {
         })
     }
 
-    /// `refuse` hears of a wrong secret before the other side does.
+    /// `refuse` hears of a refusal before the other side does. `has_twin` refuses the dialler.
     pub async fn prove(
         mut self,
         secret: &hmac::Key,
+        has_twin: bool,
         refuse: impl FnOnce(&'static str),
     ) -> Result<Proved, String> {
         let derive = |purpose: &str, of_dialler: bool| {
@@ -133,15 +138,20 @@ impl Meeting {
         }
         let given = self.reading.read(&mut self.stream).await?;
         let is_right = bool::from(given.ct_eq(expected.as_ref()));
-        if !is_right {
-            refuse(WRONG_SECRET);
+        let (refusal, answer) = match is_right {
+            true if has_twin => (Some(TWIN), TWIN_ANSWER),
+            true => (None, proof.as_ref()),
+            false if self.is_dialler && given[..] == *TWIN_ANSWER => (Some(TWIN), &[][..]),
+            false => (Some(WRONG_SECRET), &[][..]),
+        };
+        if let Some(why) = refusal {
+            refuse(why);
         }
         if !self.is_dialler {
-            let answer = if is_right { proof.as_ref() } else { &[] };
             self.writing.write(&mut self.stream, answer).await?;
         }
-        if !is_right {
-            return Err(WRONG_SECRET.into());
+        if let Some(why) = refusal {
+            return Err(why.into());
         }
         let frames = |side| Frames::keyed(derive("frame", side).as_ref(), self.ours.timeout);
         Ok(Proved {

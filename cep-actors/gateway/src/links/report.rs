@@ -135,7 +135,7 @@ impl Links {
         page.one("link_twin_matches_total", help, counts.twins);
         page.one(
             "link_refused_total",
-            "Links with a wrong secret.",
+            "Links with a wrong secret, or a copied identity.",
             counts.refused,
         );
         page.one(

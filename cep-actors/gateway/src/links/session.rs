@@ -86,6 +86,25 @@ impl Links {
         self.lock().rank_with(theirs) >= Some(rank)
     }
 
+    /// Whether another process with this identity is linked and alive, as opposed to an earlier
+    /// run whose death does not show yet. Telling them apart takes a heartbeat.
+    pub(super) async fn has_twin(&self, theirs: &Hello) -> bool {
+        let other = |state: &State| {
+            let session = state.sessions.get(&theirs.id);
+            session
+                .filter(|it| it.run != theirs.run)
+                .map(|it| it.outgoing.clone())
+        };
+        let Some(outgoing) = other(&self.lock()) else {
+            return false;
+        };
+        let (began, pause) = (Instant::now(), heartbeat(self.0.hello.timeout));
+        let has_ended = timeout(pause * 3 / 2, outgoing.closed()).await.is_ok();
+        // What a dead one sent last may still have been on its way at first.
+        let heard = self.0.heard.lock().get(&theirs.id).copied();
+        !has_ended && heard.is_some_and(|heard| heard > began + pause / 4)
+    }
+
     /// Returns when the present connection to a gateway has ended.
     pub(super) async fn unlinked(&self, peer: GatewayId) {
         let outgoing = self
@@ -128,7 +147,8 @@ pub(crate) fn answer(
                 links.0.counts.lock().refused += 1;
                 links.warn(format!("a link was refused: {why}"));
             };
-            meeting.prove(&links.0.secret, refuse).await.ok()
+            let has_twin = links.has_twin(&meeting.theirs).await;
+            meeting.prove(&links.0.secret, has_twin, refuse).await.ok()
         });
         let proved = meet.await.ok().flatten()?;
         drop(turn);

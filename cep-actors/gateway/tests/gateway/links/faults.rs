@@ -112,6 +112,7 @@ fn the_buffer_keeps_events_for_its_age() {
 #[test]
 fn only_a_gateway_that_is_gone_can_be_forgotten() {
     let (_source, wire, mut sink) = wired("");
+    sink.ask("DELETE /links/sauce", "").expect(404, "`sauce`");
     sink.ask("DELETE /links/source", "").expect(409, "reached");
     cut(&wire, &sink);
     sink.ask("DELETE /links/source", "").expect(204, "");
@@ -151,6 +152,26 @@ fn a_restored_backup_numbers_on_from_what_others_have_seen() {
     source.post(numbered([4]));
     assert_eq!(sink.settled(), json!([1, 2, 3, 4]));
     assert_eq!(source.links()["buffer"]["events"], 1);
+}
+
+#[test]
+fn a_copy_of_a_linked_gateway_is_refused_and_told_why() {
+    let top = Rig::new(ECHO, &named("top"));
+    let config = named("house") + &peer(top.address());
+    let (mut house, mut copy) = (Rig::new(IDLE, &config), Rig::stopped(IDLE, &config));
+    top.await_reach("house", true);
+    house.stop();
+    crate::rig::copy(&house.path(""), &copy.path(""));
+    house.start();
+    house.await_reach("top", true);
+    copy.start();
+    eventually("the copy is told", || {
+        copy.health(&[]).contains("is a copy")
+    });
+    house.post(numbered(1..=3));
+    assert_eq!(top.settled(), json!([1, 2, 3]));
+    assert_eq!(top.link_count("connections", "house"), 2.0);
+    assert_eq!(house.health(&[]), "\"ok\"");
 }
 
 #[test]
