@@ -22,7 +22,8 @@ pub(super) fn unknown(name: &str) -> Refused {
 
 pub(super) async fn list(api: State) -> Answer {
     let schema = api.hub.schema();
-    let windows = query_windows(schema.program.compiled());
+    // What runs here lacks the windows of placed parts, and only it has the links' latency.
+    let windows = query_windows(schema.written.compiled());
     let queries = schema.written.queries().iter().enumerate();
     let queries = queries.map(|(index, query)| {
         let mut listed = json!({
@@ -32,9 +33,10 @@ pub(super) async fn list(api: State) -> Answer {
             "text": schema.catalogue.query(query.name()),
         });
         if schema.link_latencies[index] > Duration::ZERO {
-            listed["latency"] = seconds(query.latency()).into();
+            let latency = schema.program.queries()[index].latency();
+            listed["latency"] = seconds(latency).into();
             listed["link_latency"] = seconds(schema.link_latencies[index]).into();
-            let whole = windows[index] + query.latency() + query.deadline();
+            let whole = windows[index] + latency + query.deadline();
             listed["end_to_end"] = seconds(whole).into();
         }
         listed

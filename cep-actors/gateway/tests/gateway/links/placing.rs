@@ -75,6 +75,12 @@ fn parts_give_the_central_answers_with_fewer_events_also_across_restarts() {
     wire.lead_to(top.address());
     let mut kitchen = below("kitchen", IDLE, wire.address());
     top.await_parts(&["gateway.kitchen"; 3]);
+    eventually("the guarantee has the placed window and the link", || {
+        let alone = top.ask("GET /queries", "").json()[0].clone();
+        let number = |key: &str| alone[key].as_f64().unwrap_or_default();
+        let window = number("end_to_end") - number("latency") - number("deadline");
+        number("latency") >= 0.25 && (window - 20.0).abs() < 1e-6
+    });
 
     let (mut random, mut posted) = (fastrand::Rng::with_seed(9), 0.0);
     for step in 0..36 {
