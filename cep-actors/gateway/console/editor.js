@@ -23,6 +23,8 @@ function trial(text) {
   ]);
   const [outcome, found, nextSignal] = [notice(), entryList("Matches of the trial"), latestOnly()];
 
+  let triedText = "";
+
   function reset() {
     nextSignal();
     found.show([]);
@@ -31,6 +33,7 @@ function trial(text) {
 
   async function run() {
     reset();
+    triedText = text();
     outcome.say("Running…");
     const signal = nextSignal();
     try {
@@ -38,7 +41,7 @@ function trial(text) {
       const start = Math.floor(Date.parse(now) / 1000) - Number(stretch.value);
       const from = now && stretch.value ? start : "";
       const path = withParameters("archive/query", { from, limit: MOST_TRIED + 1 });
-      const answer = await request(path, { method: "POST", body: text(), signal });
+      const answer = await request(path, { method: "POST", body: triedText, signal });
       const all = await lines(answer);
       found.show(all.slice(0, MOST_TRIED).map((line) => ({ ...entry(line, "match"), id: null })));
       const result =
@@ -53,7 +56,7 @@ function trial(text) {
 
   const controls = form(run, labelled("Stretch", stretch), html("button", {}, "Try"));
   const element = card("Try it on the archive", [], controls, outcome.element, found.element);
-  return { element, run, reset };
+  return { element, run, reset, text: () => triedText };
 }
 
 /** @returns {View} */
@@ -118,7 +121,8 @@ export function editor() {
     const typed = text.input.value;
     for (const key of [opened ?? "", name]) drafts.delete(key);
     if (typed !== body) drafts.set(name, typed);
-    // The trial was of this text, so it stays.
+    // A trial of this text stays.
+    if (tried.text() !== body) tried.reset();
     opened = name;
     open(name);
     outcome.say(`${name} is running.`, "good");
