@@ -35,7 +35,7 @@ pub struct ServeArgs {
     /// Whose time the windows follow; `events` is for recorded events [default: wall]
     #[arg(long, value_parser = one_of(&[("wall", ClockKind::Wall), ("events", ClockKind::Events)]))]
     clock: Option<ClockKind>,
-    /// The zone of dates that name none, of printed dates and of hour() [default: UTC]
+    /// The zone of dates that name none, of printed dates and of hour(), such as Europe/Oslo [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     timezone: Option<String>,
     /// Links to the gateway that listens there; may be given several times
@@ -64,6 +64,8 @@ impl ServeArgs {
         config.lateness = self.lateness.or(config.lateness);
         config.clock = self.clock.unwrap_or(config.clock);
         config.timezone = self.timezone.unwrap_or(config.timezone);
+        // For its warning. The gateway reports an error itself.
+        drop(crate::run::time_zone(&config.timezone));
         self.peer.iter().for_each(|it| config.add_peer(it));
         self.parent.iter().for_each(|it| config.add_parent(it));
         let token = self.token.or_else(inherited_token);

@@ -219,3 +219,29 @@ impl Catalogue {
         })
     }
 }
+
+impl Compiled {
+    fn written(&self) -> &Program {
+        (self.catalogue.placement.written()).unwrap_or(&self.program)
+    }
+
+    /// The queries that go on under their name, and lose a clause that they had `before`.
+    pub fn changed_since(&self, before: &Self) -> Vec<&str> {
+        let (new, old) = (self.written(), before.written());
+        let kept: HashSet<_> = new
+            .compiled()
+            .objects
+            .iter()
+            .map(|it| it.identity)
+            .collect();
+        let lost = old
+            .compiled()
+            .objects
+            .iter()
+            .filter(|it| !kept.contains(&it.identity));
+        let owners = lost.flat_map(|object| &object.queries);
+        let owners: HashSet<_> = owners.map(|&it| fold(old.queries()[it].name())).collect();
+        let names = new.queries().iter().map(cedro::Query::name);
+        names.filter(|name| owners.contains(&fold(name))).collect()
+    }
+}

@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer};
 
 use crate::connectors::{self, Named};
+use crate::error::in_plain_words;
 use crate::{Error, links};
 
 /// How a gateway is set up. The manual describes each key.
@@ -110,7 +111,10 @@ impl Config {
         let mut config: Self = toml::from_str(text).map_err(|error| {
             let before = text.bytes().take(error.span().map_or(0, |span| span.start));
             let line = before.filter(|&byte| byte == b'\n').count() + 1;
-            Error::new(format_args!("line {line}: {}", error.message()))
+            Error::new(format_args!(
+                "line {line}: {}",
+                in_plain_words(error.message())
+            ))
         })?;
         config.base = folder.as_ref().into();
         config.state = config.resolve(&config.state);
@@ -210,7 +214,9 @@ pub(crate) struct Span(pub Duration);
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let span = parse_span(&String::deserialize(deserializer)?);
+        let expected =
+            |_| serde::de::Error::custom(r#"expected a duration in quotes, such as "5 s""#);
+        let span = parse_span(&String::deserialize(deserializer).map_err(expected)?);
         span.map(Self).map_err(serde::de::Error::custom)
     }
 }

@@ -64,3 +64,22 @@ pub(crate) fn say_rendered(text: &str) {
         let _ = writeln!(io::stderr(), "{}", text.trim_end());
     }
 }
+
+/// A complaint of serde's, without the names of Rust's types.
+pub(crate) fn in_plain_words(complaint: &str) -> String {
+    let Some((found, expected)) = complaint.rsplit_once(", expected ") else {
+        return complaint.into();
+    };
+    let (plain, rest) = match expected.splitn(3, ' ').collect::<Vec<_>>()[..] {
+        ["struct", name, ..] => (
+            "keys with values",
+            &expected["struct ".len() + name.len()..],
+        ),
+        [name @ ("u8" | "u16" | "u32" | "u64" | "usize"), ..] => (
+            "a whole number in range, without a unit",
+            &expected[name.len()..],
+        ),
+        _ => return complaint.into(),
+    };
+    format!("{found}, expected {plain}{rest}")
+}

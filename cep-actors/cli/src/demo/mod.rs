@@ -28,9 +28,12 @@ const DELAYS: [(&str, u32); 5] = [
 
 #[derive(clap::Args)]
 pub struct DemoArgs {
-    /// The address of the console, or a port on loopback. Any but loopback needs CEDRO_TOKEN
+    /// The address of the console, or a port on loopback. Any but loopback needs CEDRO_TOKEN or --token-file
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7878")]
     listen: String,
+    /// A file that holds the token
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<std::path::PathBuf>,
 }
 
 fn queries() -> String {
@@ -57,7 +60,7 @@ pub fn demo(args: DemoArgs) -> Result<(), Failure> {
     let folder = folder.map_err(cannot)?;
     let mut config = Config::default();
     (config.listen, config.state) = (args.listen, folder.path().into());
-    config.token = inherited_token();
+    (config.token, config.token_file) = (inherited_token(), args.token_file);
     host(async {
         let clock = Arc::new(Clock::behind(simulation::HISTORY));
         let queries = queries();

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use cedro_io::{DateOrder, DecimalMark, Input, ReadError, ReadOptions, TimeUnit, parse_time};
 use cedro_kernel::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
+
+use crate::failure::say;
 
 /// For every command that reads events.
 #[derive(clap::Args)]
@@ -114,12 +115,22 @@ where
 
 /// Parses the value of `--timezone`.
 pub fn time_zone(text: &str) -> Result<TimeZone, String> {
-    let zone = match text.to_ascii_lowercase().as_str() {
-        "local" => TimeZone::try_system(),
-        "utc" | "z" => Ok(TimeZone::UTC),
-        _ => DateTimeParser::new().parse_time_zone(text),
-    };
-    zone.map_err(|_| "no such zone is known here; expected one like Europe/Oslo or +01:00".into())
+    let zone = cedro_gateway::parse_time_zone(text)?;
+    let upper = text.to_ascii_uppercase();
+    if ["UTC+", "UTC-", "GMT+", "GMT-"]
+        .iter()
+        .any(|it| upper.starts_with(it))
+    {
+        let offset = zone.to_offset(jiff::Timestamp::UNIX_EPOCH);
+        let why = "as POSIX counts westward; for the usual sign, write it like +01:00";
+        if !offset.is_zero() {
+            say(
+                "warning",
+                format_args!("the zone {text} has the offset {offset}, {why}"),
+            );
+        }
+    }
+    Ok(zone)
 }
 
 /// Checks a time, which is read again once the zone is known.

@@ -106,6 +106,8 @@ fn a_value_of_another_type_than_declared_is_warned_of() {
 #[test]
 fn slips_on_the_command_line_are_named() {
     let folder = Folder::with(&[("q", "EVENT Q WHEN A"), ("e.csv", "type,time\nA,1\n")]);
+    let posix = folder.cedro("run q e.csv --timezone UTC+1");
+    posix.assert_says("the zone UTC+1 has the offset -01, as POSIX");
     folder
         .cedro("run e.csv q")
         .assert_says("e.csv: looks like events");

@@ -60,6 +60,27 @@ impl Types {
             }
         }
     }
+
+    /// As [`Self::check`], for the fields that an outlet fills in.
+    pub fn check_fields<'a>(&self, outlet: &str, hub: &Hub, names: impl Iterator<Item = &'a str>) {
+        let program = hub.program();
+        let queries = program
+            .queries()
+            .iter()
+            .filter(|it| self.has(it.event_type()));
+        let mut known: Vec<_> = queries
+            .flat_map(|it| it.fields())
+            .map(|it| fold(it))
+            .collect();
+        known.extend(["id", "type", "time", "start", "late", "unconfirmed"].map(String::from));
+        let is_known = |name: &str| known.contains(&fold(name));
+        // A query's own field gets a `_` where the gateway has one of that name.
+        for name in names.filter(|it| !is_known(it) && !is_known(it.trim_end_matches('_'))) {
+            hub.warn(format!(
+                "{outlet}: none of its matches has the field `{name}`"
+            ));
+        }
+    }
 }
 
 /// A match.

@@ -70,6 +70,10 @@ impl TryFrom<String> for Template {
 }
 
 impl Template {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|(_, name)| name.as_str())
+    }
+
     /// The text, with what `write` appends for each field.
     pub fn fill(&self, mut write: impl FnMut(&str, &mut String)) -> String {
         let mut text = String::new();
@@ -78,6 +82,16 @@ impl Template {
             write(name, &mut text);
         }
         text + &self.end
+    }
+}
+
+/// The fields that [`fill_value`] would put in.
+pub fn names_in(shape: &Value) -> Vec<&str> {
+    match shape {
+        Value::String(text) => placeholder(text).into_iter().collect(),
+        Value::Array(items) => items.iter().flat_map(names_in).collect(),
+        Value::Object(members) => members.values().flat_map(names_in).collect(),
+        _ => Vec::new(),
     }
 }
 

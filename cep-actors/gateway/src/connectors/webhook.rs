@@ -23,7 +23,7 @@ use super::net::{Endpoint, Scheme, Tls};
 use super::outlet::{Found, Owed, Types};
 use super::port::{Connector, Port};
 use super::secret::Secret;
-use super::template::fill_value;
+use super::template::{fill_value, names_in};
 use super::{Setup, requested};
 use crate::Hub;
 use crate::config::{Span, parse_span};
@@ -72,6 +72,8 @@ pub struct Webhook {
 impl Config {
     pub fn prepare(self, name: &str, setup: &mut Setup) -> Result<(), String> {
         let webhook = self.build(name, &setup.hub, &setup.base)?;
+        let names = webhook.payload.iter().flat_map(names_in);
+        webhook.types.check_fields(name, &setup.hub, names);
         setup.add_outlet(name, webhook.types.clone(), webhook);
         Ok(())
     }

@@ -63,6 +63,12 @@ impl Core {
         };
         let is_changed = running != wanted.catalogue || earlier != settings;
         let running = running.compile(&earlier.options()?)?;
+        let restarted = wanted.changed_since(&running);
+        if !restarted.is_empty() {
+            let names = restarted.join(", ");
+            let what = "these queries have changed, and their changed clauses start empty";
+            say("note", format_args!("{what}: {names}"));
+        }
         let kept = Kept::load(&store).map_err(failed)?;
         let schema = delayed(running.catalogue, &running.program, &kept.latencies);
         let shared = Arc::new(Shared {

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
 
 use super::{Refused, State, console, links};
+use crate::error::say;
 use crate::{Config, Error};
 
 const CROSS_ORIGIN_HEADERS: [(header::HeaderName, &str); 4] = [
@@ -53,6 +54,18 @@ fn names_loopback(host: &str) -> bool {
 impl Guard {
     pub fn new(config: &Config, is_local: bool) -> Result<Self, Error> {
         let token = config.read_token()?;
+        let is_origin = |text: &str| text.split_once("://").is_some_and(|it| !it.1.contains('/'));
+        for wrong in config
+            .allow_origins
+            .iter()
+            .filter(|it| *it != "null" && !is_origin(it))
+        {
+            let form = "write it like http://localhost:3000";
+            say(
+                "warning",
+                format_args!("allow_origins: no page has the origin `{wrong}`; {form}"),
+            );
+        }
         match &token {
             None if !is_local => Err(Error::new(format_args!(
                 "{} can be reached from other machines, so it needs a token: set CEDRO_TOKEN, \

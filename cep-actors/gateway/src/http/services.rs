@@ -11,6 +11,7 @@ use super::reply::{Answer, json};
 use super::{Api, Refused, State};
 use crate::Stopped;
 use crate::connectors::{Destination, Name, requested};
+use crate::error::in_plain_words;
 use crate::services::{Denial, Service, outlet_name};
 
 /// Of a registration. The store rewrites the list of all services at each change.
@@ -44,7 +45,8 @@ fn parse(body: &[u8]) -> Result<(String, Destination), Refused> {
         return Err(Refused::new(StatusCode::PAYLOAD_TOO_LARGE, error));
     }
     let given: Registration = serde_json::from_str(&cedro_io::decode_text(body))
-        .map_err(|error| Refused::bad(format_args!("the body is no service in JSON: {error}")))?;
+        .map_err(|error| in_plain_words(&error.to_string()))
+        .map_err(|why| Refused::bad(format_args!("the body is no service in JSON: {why}")))?;
     let (depth, destination) = match (given.webhook, given.mqtt) {
         (Some(it), None) => (it.payload.as_ref().map(nesting), Destination::Webhook(it)),
         (None, Some(it)) => (it.payload.as_ref().map(nesting), Destination::Mqtt(it)),

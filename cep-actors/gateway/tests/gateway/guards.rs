@@ -126,4 +126,17 @@ fn a_full_queue_pushes_back() {
 #[test]
 fn a_mistake_in_the_configuration_names_its_line() {
     Rig::stopped(ECHO, "\n[limits]\nbody = 1").refuses_to_start("line 3: unknown field `body`");
+    for (config, why) in [
+        (
+            "archive.bytes = '1 GiB'",
+            "expected a whole number in range",
+        ),
+        (
+            "[mqtt]\nurl = 'mqtt://localhost'",
+            "expected keys with values",
+        ),
+        ("lateness = 5", "a duration in quotes"),
+    ] {
+        Rig::stopped(ECHO, config).refuses_to_start(why);
+    }
 }

@@ -63,6 +63,43 @@ fn what_cannot_start_says_why() {
 }
 
 #[test]
+fn a_start_warns_of_slips_and_names_the_queries_that_lose_their_state() {
+    let queries = "CONST rooms = 'hall'
+        EVENT Moved WHEN CHANGED(A(room IN (rooms)) AS a, a.n) OUTPUT a.room
+        EVENT Same WHEN UNLESS(B, C, 1 h)";
+    let config = "allow_origins = ['localhost:3000', 'http://localhost:3001']
+        [webhook.w]
+        url = 'http://127.0.0.1:PORT'
+        payload = { a = '{room}', b = ['{rom}', '{time}'] }";
+    let hook = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = hook.local_addr().unwrap().port().to_string();
+    let mut site = Site::new(queries, &config.replace("PORT", &port));
+    site.start();
+    let log = site.log();
+    assert!(
+        log.contains("no page has the origin `localhost:3000`"),
+        "{log}"
+    );
+    assert!(
+        log.contains("none of its matches has the field `rom`"),
+        "{log}"
+    );
+    assert_eq!(log.lines().count(), 2, "{log}");
+    site.kill();
+    fs::write(
+        site.path("q.cedr"),
+        queries.replace("'hall'", "'hall', 'den'"),
+    )
+    .unwrap();
+    site.start();
+    assert!(
+        site.log().contains("start empty: Moved\n"),
+        "{}",
+        site.log()
+    );
+}
+
+#[test]
 fn a_damaged_store_stops_the_start() {
     let mut site = Site::new(ABSENT, "");
     site.start();

@@ -11,7 +11,7 @@ use super::topic::Topic;
 use crate::connectors::Setup;
 use crate::connectors::outlet::{Found, Owed, Types};
 use crate::connectors::port::{Connector, Port};
-use crate::connectors::template::{fill_value, plain};
+use crate::connectors::template::{fill_value, names_in, plain};
 
 /// Which matches to publish, and where.
 #[derive(Clone, Debug, Deserialize)]
@@ -33,6 +33,11 @@ pub struct Publisher {
 
 impl Config {
     pub fn prepare(self, name: &str, broker: Broker, client_id: String, setup: &mut Setup) {
+        let names = self
+            .topic
+            .names()
+            .chain(self.payload.iter().flat_map(names_in));
+        self.types.check_fields(name, &setup.hub, names);
         let publisher = Publisher {
             config: self,
             broker,

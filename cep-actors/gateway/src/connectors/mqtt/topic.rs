@@ -124,6 +124,10 @@ impl TryFrom<String> for Topic {
 }
 
 impl Topic {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.names()
+    }
+
     /// Each value stays within its level: what MQTT gives a meaning to is percent-encoded.
     pub fn fill(&self, fields: &Object) -> String {
         self.0.fill(|name, out| {
