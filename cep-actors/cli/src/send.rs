@@ -125,10 +125,16 @@ fn read(
             Ok(Next::Event(time)) if line.len() >= most => {
                 let time = source.style().cloned().unwrap_or_default().format(time);
                 let size = line.len();
-                break Err(Failure::Message(format!(
+                let why = format!(
                     "the event at {time} takes {size} bytes, and the server's max_payload leaves \
                      room for {most}"
-                )));
+                );
+                if !input.read_options().skip_bad_rows {
+                    break Err(Failure::Message(
+                        why + "; --skip-bad-rows leaves such events out",
+                    ));
+                }
+                say("warning", why + "; it is left out");
             }
             Ok(Next::Event(time)) => {
                 if batch.1.len() + line.len() >= MESSAGE_BYTES.min(most) {

@@ -8,6 +8,8 @@ use crate::{Event, ReadOptions, TimeStyle, members};
 
 /// The type of a row that has none and only moves the clock. No query can name it.
 const UNTYPED: &str = "(none)";
+/// The member that tells that an object was a row of a table.
+pub(crate) const ROW_MARK: &str = "cedro_row";
 
 /// Writes a row as JSON members, each after a comma. Its time is added when it is taken.
 pub(crate) struct Whole {
@@ -47,8 +49,21 @@ impl Whole {
         }
     }
 
-    pub fn add_cell(&mut self, name: &str, value: Datum<'_>) {
+    pub fn mark_as_row(&mut self) {
+        self.add_key(ROW_MARK);
+        self.text.push(b'1');
+    }
+
+    /// A number keeps its digits if JSON allows, since a query may take it as text.
+    pub fn add_cell(&mut self, name: &str, cell: &[u8], value: Datum<'_>) {
+        let is_spelled = |value: f64| serde_json::from_slice(cell).is_ok_and(|it: f64| it == value);
         let value = match value {
+            Value::Float(value) if is_spelled(value) => {
+                if self.add_key(name) {
+                    self.text.extend_from_slice(cell.trim_ascii());
+                }
+                return;
+            }
             Value::Bool(value) => Json::from(value),
             Value::Int(value) => value.into(),
             Value::Float(value) => value.into(),

@@ -30,7 +30,7 @@ pub enum ClusterCommand {
     },
     /// Work off a stopped pool's events, then forget its queries, settings and open windows
     Reset {
-        /// Work nothing off; the matches of events that were under way are lost
+        /// Work nothing off; events that were under way may give no match, or theirs twice
         #[arg(long)]
         force: bool,
         #[command(flatten)]
@@ -115,6 +115,13 @@ fn print_status(status: &Status) -> io::Result<()> {
         for trouble in role.fault.iter().chain(&role.losses) {
             say("warning", format_args!("{}: {trouble}", role.role));
         }
+    }
+    if !status.unseen.is_empty() {
+        let names = status.unseen.join("`, `");
+        say(
+            "note",
+            format_args!("since the dealer last started, no event has had: `{names}`"),
+        );
     }
     if counts.hurried > 0 {
         let events = count(counts.hurried, "event");

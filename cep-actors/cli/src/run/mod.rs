@@ -26,7 +26,7 @@ pub use input_args::{one_of, time_zone};
 pub use printer::Printer;
 pub use replay_args::{Ending, ReplayArgs};
 pub use source::Source;
-pub use summary::{count, describe_absences, describe_reading};
+pub use summary::{count, describe_absences, describe_fields, describe_reading};
 pub use whole::{Next, WholeEvents};
 
 /// The arguments of `cedro run`.

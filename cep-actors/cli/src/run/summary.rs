@@ -100,7 +100,8 @@ pub fn describe_absences(report: &Report, program: &Program, inputs: &[usize]) {
     }
 }
 
-fn describe_fields(input: &cedro::Input, seen: &TypeReport) {
+/// Warns of the fields of one type that were missing, or not what they are declared as.
+pub fn describe_fields(input: &cedro::Input, seen: &TypeReport) {
     let names: Vec<&str> = seen.field_names.iter().map(String::as_str).collect();
     let firsts = input.fields().iter().zip(&seen.first_values);
     for misfit in firsts.filter_map(|(field, value)| field.misfit(value)) {

@@ -9,7 +9,9 @@ use cedro_io::parse_time;
 
 use super::stream::print;
 use crate::failure::{Failure, say};
-use crate::run::{InputArgs, Next, WholeEvents, count, describe_reading};
+use crate::run::{
+    InputArgs, Next, WholeEvents, count, describe_absences, describe_fields, describe_reading,
+};
 
 #[derive(clap::Args)]
 pub struct RunArgs {
@@ -89,6 +91,19 @@ pub fn run(args: &RunArgs) -> Result<(), Failure> {
 
     let report = events.report();
     describe_reading(&report);
+    run.readings(|program, report, inputs, reads_input| {
+        if reads_input {
+            return describe_absences(report, program, inputs);
+        }
+        // That a worker before this one had no match of some type is no slip.
+        for (&input, seen) in inputs
+            .iter()
+            .zip(&report.types)
+            .filter(|it| it.1.events > 0)
+        {
+            describe_fields(&program.inputs()[input], seen);
+        }
+    });
     if let open @ 1.. = run.open_windows() {
         let windows = count(open as u64, "window");
         let advice = "--until TIME runs it on";

@@ -63,9 +63,9 @@ fn files_are_merged_by_time_and_keep_every_field() {
     ));
     outcome.assert_says("3 events sent");
     let peek = Peek::at(&nats, "cedro");
-    let expected = r#"{"time":1,"type":"Air","Air Temp (C)":-2,"air_temp":-2,"id":8,"note":"a \"b\""}
+    let expected = r#"{"time":1,"type":"Air","Air Temp (C)":-2,"id":8,"note":"a \"b\"","cedro_row":1}
 {"time":2,"type":"Door","kind":"Door","ts":2,"lock":{"open":true}}
-{"time":3,"type":"Air","Air Temp (C)":20.5,"air_temp":20.5,"id":"007"}
+{"time":3,"type":"Air","Air Temp (C)":20.5,"id":"007","cedro_row":1}
 "#;
     assert_eq!(peek.text(), expected);
     let clock = peek.messages().pop().unwrap();
@@ -120,6 +120,22 @@ fn a_server_may_demand_a_certificate_and_a_password() {
 }
 
 #[test]
+fn an_event_too_large_for_the_server_stops_it_or_is_skipped() {
+    let rows = format!("type,time,v\nA,1,\nA,2,{}\nA,3,\n", "x".repeat(2 << 20));
+    let (nats, folder) = (Nats::one(), Folder::with(&[("e.csv", &rows)]));
+    let send = |flag| folder.cedro(&format!("send e.csv --nats {}{flag}", nats.url()));
+    for (flag, status, sent) in [
+        ("", 2, "1 event sent"),
+        (" --skip-bad-rows", 0, "2 events sent"),
+    ] {
+        let outcome = send(flag);
+        assert_eq!(outcome.status, Some(status));
+        outcome.assert_says("the event at 2 takes");
+        outcome.assert_says(sent);
+    }
+}
+
+#[test]
 fn tail_begins_at_the_start_or_with_the_next_match() {
     let (nats, folder) = (Nats::one(), Folder::with(&[]));
     let (peek, url) = (Peek::at(&nats, "cedro"), nats.url());
@@ -160,21 +176,22 @@ fn tail_begins_at_the_start_or_with_the_next_match() {
 
 #[test]
 fn send_waits_for_room_and_keeps_the_order() {
-    let rows: String = (0..9000).map(|n| format!("A,{n}\n")).collect();
-    let (nats, folder) = (
-        Nats::one(),
-        Folder::with(&[("a.csv", &format!("type,time\n{rows}"))]),
-    );
+    // Two messages, of which the stream has room for one.
+    let rows: String = (0..9000)
+        .map(|n| format!("{{\"time\":{n},\"type\":\"A\"}}\n"))
+        .collect();
+    let (nats, folder) = (Nats::one(), Folder::with(&[("a.jsonl", &rows)]));
     let peek = Peek::at(&nats, "cedro");
     let small = peek.connection.stream("events", Limit::Refuse(150 << 10));
     let stream = peek.runtime.block_on(small).unwrap();
-    let mut send =
-        Process(folder.start(&format!("send a.csv --nats {}", nats.url()), Stdio::null()));
+    let mut send = Process(folder.start(
+        &format!("send a.jsonl --nats {}", nats.url()),
+        Stdio::null(),
+    ));
     let mut said = BufReader::new(send.0.stderr.take().unwrap()).lines();
     assert!(said.next().unwrap().unwrap().contains("make room"));
     let first = peek.text();
     peek.runtime.block_on(stream.trim(2)).unwrap();
     assert!(send.0.wait().unwrap().success());
-    let expected = (0..9000).map(|n| format!("{{\"time\":{n},\"type\":\"A\"}}\n"));
-    assert!(first + &peek.text() == expected.collect::<String>());
+    assert!(first + &peek.text() == rows);
 }

@@ -79,6 +79,33 @@ fn one_process_prints_what_cedro_run_prints() {
 }
 
 #[test]
+fn one_process_warns_of_misspelt_names_in_any_worker() {
+    let folder = folder();
+    assert!(
+        !folder
+            .cedro("workflow run w.toml a.csv")
+            .stderr
+            .contains("warning")
+    );
+    for (file, right, wrong) in [
+        ("sort.cedr", "Valve", "Valv"),
+        ("watch.cedr", "h.celsius", "h.celcius"),
+    ] {
+        let path = folder.0.path().join(file);
+        std::fs::write(
+            &path,
+            std::fs::read_to_string(&path)
+                .unwrap()
+                .replace(right, wrong),
+        )
+        .unwrap();
+    }
+    let outcome = folder.cedro("workflow run w.toml a.csv");
+    outcome.assert_says("did you mean `Valve`?");
+    outcome.assert_says("did you mean `celsius`?");
+}
+
+#[test]
 fn peers_give_the_same_while_one_is_killed_and_one_frozen() {
     let (folder, nats) = (folder(), Nats::one());
     let on_nats = |arguments: &str| format!("{arguments} --nats {}", nats.url());

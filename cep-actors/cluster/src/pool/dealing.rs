@@ -154,6 +154,7 @@ impl Dealing {
         self.rejections.flush().await?;
         let note = Note {
             counts: Some(self.dealer.counts()),
+            unseen: self.dealer.unseen(),
             ..Note::default()
         };
         let dealer = &mut self.dealer;

@@ -22,14 +22,16 @@ const PERIOD: Duration = Duration::from_secs(1);
 const WORK_PER_SAVE: u32 = 10;
 /// With this much input unsaved a checkpoint is due at once, so that the stream does not fill.
 const UNSAVED_BYTES: usize = STREAM_BYTES as usize / 2;
-/// The most sentences about losses in a note.
-const MAX_LOSSES: usize = 20;
+/// The longest that a list in a note is.
+const MAX_LISTED: usize = 20;
 
 /// What a role has to tell `cedro cluster status`, as of its checkpoint.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Note {
     pub counts: Option<Counts>,
     pub losses: Vec<String>,
+    /// Names that the queries read and the events lack.
+    pub unseen: Vec<String>,
     /// What has kept it from saving since.
     pub fault: Option<String>,
 }
@@ -155,7 +157,8 @@ impl<'a> Keeper<'a> {
         let cost = encoding + Duration::from_micros(whole.len() as u64 / 100);
         self.period = PERIOD.max(cost * WORK_PER_SAVE);
         (self.deadline, self.unsaved) = (None, 0);
-        note.losses.truncate(MAX_LOSSES);
+        note.losses.truncate(MAX_LISTED);
+        note.unseen.truncate(MAX_LISTED);
         self.tell(note).await
     }
 

@@ -27,6 +27,8 @@ pub struct Status {
     pub counts: Counts,
     /// How many matches it has written.
     pub matches: u64,
+    /// Types and fields that the queries read, and that the present dealer has not met.
+    pub unseen: Vec<String>,
 }
 
 /// One role of a pool.
@@ -68,7 +70,7 @@ impl Status {
         let events = connection.events().await?.state().await?.last;
         let matches = connection.matches().await?.state().await?.last;
 
-        let counts = notes[0].counts.unwrap_or_default();
+        let (counts, unseen) = (notes[0].counts.unwrap_or_default(), notes[0].unseen.clone());
         let describe = |(role, note): (Role, Note)| {
             let (start, end) = match role {
                 Role::Dealer => (record.events_before, record.last_event.unwrap_or(events)),
@@ -94,6 +96,7 @@ impl Status {
             workers: registry.workers().await?,
             roles: all.into_iter().zip(notes).map(describe).collect(),
             counts,
+            unseen,
             matches: matches.saturating_sub(record.matches_before),
         }))
     }

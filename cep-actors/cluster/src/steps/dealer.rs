@@ -99,7 +99,7 @@ impl Dealer {
         Self {
             plan: plan.clone(),
             timing: timing.clone(),
-            decoder: JsonDecoder::new(&wanted, &options),
+            decoder: JsonDecoder::with_rows(&wanted, &options),
             inputs,
             state: State {
                 sequence: 0,
@@ -245,6 +245,27 @@ impl Dealer {
     /// The clock, once it has started.
     pub fn now(&self) -> Option<Instant> {
         wire::time_of(self.state.batches.clock)
+    }
+
+    /// The types, and fields as `Type.field`, that the queries read and that no event has had since
+    /// this dealer was made or restored.
+    pub fn unseen(&self) -> Vec<String> {
+        let (report, inputs) = (self.decoder.report(), self.plan.division.program().inputs());
+        let mut names = Vec::new();
+        for (&input, seen) in self.inputs.iter().zip(&report.types) {
+            let (input, name) = (&inputs[input], inputs[input].name());
+            if seen.events > 0 {
+                let lacked = input
+                    .fields()
+                    .iter()
+                    .zip(&seen.had_field)
+                    .filter(|it| !it.1);
+                names.extend(lacked.map(|it| format!("{name}.{}", it.0.name())));
+            } else if report.events > 0 && !input.is_produced() {
+                names.push(name.into());
+            }
+        }
+        names
     }
 
     /// What it has met since the stream began.

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use cedro::{Instant, Loss};
-use cedro_io::TimeStyle;
+use cedro::{Instant, Loss, Program};
+use cedro_io::{Report, TimeStyle};
 
 use super::Workflow;
 use super::entrance::{Entrance, Rejected};
@@ -80,6 +80,15 @@ impl Run {
         workers
             .flat_map(|(name, stage)| stage.losses().into_iter().map(move |loss| (name, loss)))
             .collect()
+    }
+
+    /// Gives each worker's queries with what it has read, and whether that was the input alone.
+    #[doc(hidden)]
+    pub fn readings(&self, mut give: impl FnMut(&Program, &Report, &[usize], bool)) {
+        for (plan, stage) in self.stages.flow.workers.iter().zip(&self.stages.each) {
+            let (report, inputs) = stage.reading();
+            give(&plan.program, &report, inputs, plan.reads == [INPUT]);
+        }
     }
 
     /// Says how times are to be printed, before the first event.

@@ -55,7 +55,7 @@ impl Stage {
         };
         Self {
             replay: Replay::new(&plan.program),
-            decoder: JsonDecoder::new(&wanted, &options),
+            decoder: JsonDecoder::with_rows(&wanted, &options),
             inputs,
             printer: MatchWriter::new(Vec::new(), MatchFormat::Json, &shapes.collect::<Vec<_>>()),
             routes: plan.routes.clone(),
@@ -196,6 +196,11 @@ impl Stage {
     /// How many elements of a stream wait for the other streams.
     pub fn waiting(&self, lane: usize) -> usize {
         self.lanes[lane].waiting.len()
+    }
+
+    /// What its elements have held, and the program's index of each type in that.
+    pub fn reading(&self) -> (cedro_io::Report, &[usize]) {
+        (self.decoder.report(), &self.inputs)
     }
 
     pub fn open_windows(&self) -> usize {

@@ -41,6 +41,7 @@ pub struct JsonDecoder {
     /// The slots whose texts together are the time: the named ones, or else `date` and `time`.
     pub(super) joined_slots: Vec<usize>,
     time_fields: Vec<String>,
+    pub(super) rows: Option<super::rows::Rows>,
     pub(super) unescaped: Vec<u8>,
     joined: Vec<u8>,
     pub(super) decoded: String,
@@ -70,6 +71,7 @@ impl JsonDecoder {
             time_slots,
             joined_slots,
             time_fields: options.time_fields.clone(),
+            rows: None,
             unescaped: Vec::new(),
             joined: Vec::new(),
             decoded: String::new(),
@@ -181,10 +183,12 @@ impl JsonDecoder {
         let name = name.map_or(&[][..], |span| span.text(object, &mut self.unescaped));
         let wanted = self.builder.begin(time, name)?;
         if let Some(wanted) = wanted {
-            for (field, &slot) in self.fields[wanted].iter().enumerate() {
-                let span = self.keys.get(slot).unwrap_or_default();
-                let value = value_of(span, object, &mut self.unescaped, &mut self.decoded);
-                self.builder.push(wanted, field, value);
+            if !self.push_row(object, wanted) {
+                for (field, &slot) in self.fields[wanted].iter().enumerate() {
+                    let span = self.keys.get(slot).unwrap_or_default();
+                    let value = value_of(span, object, &mut self.unescaped, &mut self.decoded);
+                    self.builder.push(wanted, field, value);
+                }
             }
         } else if let Some(whole) = &mut self.builder.whole {
             whole.begin(to_utf8(name, &mut self.decoded));

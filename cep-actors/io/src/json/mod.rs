@@ -6,6 +6,7 @@ pub(crate) mod fields;
 mod keys;
 mod members;
 mod reader;
+mod rows;
 mod scan;
 mod shapes;
 pub(crate) mod whole;

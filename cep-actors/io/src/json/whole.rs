@@ -12,7 +12,7 @@ use crate::text::to_utf8;
 pub struct Member<'a> {
     input: &'a [u8],
     key: Span,
-    value: Span,
+    pub(super) value: Span,
 }
 
 /// The members of an object, up to its first fault. It is read as leniently as an event is.

@@ -69,23 +69,15 @@ impl Layout {
         joined
     }
 
-    /// Each column's name and cell. `Stop Cat (m)` is also there as `stop_cat`, as a query has it.
+    /// Each column's name and cell. Of two with one name, the first.
     pub(super) fn keys(&self) -> Vec<(String, usize)> {
-        let mut keys = Vec::new();
-        for (index, name) in self.names.iter().enumerate() {
-            let bare = split_remark(name).map_or(name.as_str(), |(bare, _)| bare);
-            let plain = bare
-                .trim()
-                .to_lowercase()
-                .replace([' ', '-', '/', '.'], "_");
-            let alias = Some(&plain).filter(|plain| **plain != name.to_lowercase());
-            for key in [name].into_iter().chain(alias) {
-                if !key.is_empty() && column(&self.names, key) == Some(index) {
-                    keys.push((key.clone(), index + usize::from(self.row_names)));
-                }
-            }
-        }
-        keys
+        let names = self.names.iter().enumerate();
+        let first =
+            names.filter(|&(at, name)| !name.is_empty() && column(&self.names, name) == Some(at));
+        let cell = |index| index + usize::from(self.row_names);
+        first
+            .map(|(index, name)| (name.clone(), cell(index)))
+            .collect()
     }
 
     /// This layout, adjusted so that `line` has a time, if that can be done.
@@ -144,7 +136,7 @@ impl Layout {
 }
 
 /// The column of this name. Failing that, `Temp (°C)` stands for `temp`.
-pub(super) fn column(names: &[String], name: &str) -> Option<usize> {
+pub(crate) fn column(names: &[String], name: &str) -> Option<usize> {
     first_column(names, &[name])
 }
 

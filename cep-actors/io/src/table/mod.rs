@@ -8,6 +8,6 @@ mod remarks;
 mod sheet;
 mod split;
 
-pub(crate) use layout::{Layout, LayoutSearch};
+pub(crate) use layout::{Layout, LayoutSearch, column};
 pub(crate) use reader::TableReader;
 pub use sheet::{Sheet, SheetRow};

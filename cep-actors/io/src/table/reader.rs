@@ -193,8 +193,10 @@ impl TableReader {
         } else if let Some(whole) = &mut self.builder.whole {
             whole.begin(&decode_text(name));
             for (key, cell) in &self.keys {
-                whole.add_cell(key, self.cells.value(row.cell(*cell), false)?);
+                let cell = row.cell(*cell);
+                whole.add_cell(key, cell, self.cells.value(cell, false)?);
             }
+            whole.mark_as_row();
             self.builder.record.push(whole.value());
         }
         if self.builder.report.events == 0 && !self.has_time_unit {
