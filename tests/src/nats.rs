@@ -74,6 +74,13 @@ impl Nats {
         }
     }
 
+    /// Starts a server again, without what it had stored.
+    pub fn wipe(&mut self, index: usize) {
+        self.kill(index);
+        std::fs::remove_dir_all(self.folder.path().join(format!("server{index}"))).unwrap();
+        self.restart(index);
+    }
+
     /// Starts a server with what it had stored, and waits for its greeting.
     pub fn restart(&mut self, index: usize) {
         self.kill(index);

@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::time::Duration;
 
 use cedro_cluster::nats::Connection;
+use cedro_cluster::pool::Status;
 use cedro_io::printable;
 
 use crate::failure::{Failure, say};
@@ -31,7 +32,8 @@ fn duration(text: &str) -> Result<Duration, String> {
 pub fn tail(args: &TailArgs) -> Result<(), Failure> {
     let settings = args.nats.settings()?;
     block_on(async {
-        let stream = Connection::open(&settings).await?.matches().await?;
+        let connection = Connection::open(&settings).await?;
+        let stream = connection.matches().await?;
         let state = stream.state().await?;
         let mut next = match args.from_start {
             true => state.first.max(1),
@@ -51,7 +53,9 @@ pub fn tail(args: &TailArgs) -> Result<(), Failure> {
             let mut ready = match tokio::time::timeout(idle, reader.next()).await {
                 Ok(item) => Some(item?),
                 // Silence may also mean that a server is away.
-                Err(_) if stream.state().await?.last < next => return Ok(()),
+                Err(_) if stream.state().await?.last < next => {
+                    return explain_silence(&connection).await;
+                }
                 Err(_) => None,
             };
             while let Some(item) = ready {
@@ -70,4 +74,25 @@ pub fn tail(args: &TailArgs) -> Result<(), Failure> {
             out.flush()?;
         }
     })
+}
+
+/// Says so if the matches have ended for another reason than that the events have.
+async fn explain_silence(connection: &Connection) -> Result<(), Failure> {
+    let name = connection.cluster();
+    match Status::read(connection).await? {
+        None => say("note", format_args!("the cluster `{name}` has no pool")),
+        Some(status)
+            if status
+                .roles
+                .iter()
+                .any(|it| it.lag > 0 && it.owner.is_none()) =>
+        {
+            say(
+                "warning",
+                "events are waiting for a worker; see `cedro cluster status`",
+            );
+        }
+        Some(_) => {}
+    }
+    Ok(())
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_nats::jetstream::kv::{self, UpdateErrorKind};
+use async_nats::jetstream::response::Response;
 use bytes::Bytes;
 use futures_util::future::try_join_all;
 use serde::Deserialize;
@@ -163,7 +164,10 @@ impl Bucket {
         let request = json!({ "subjects_filter": self.subject(pattern) });
         let ask = || async {
             let api = format!("STREAM.INFO.{}", self.store.stream_name);
-            let survey: Survey = self.connection.context.request(api, &request).await?;
+            let survey: Survey = match self.connection.context.request(api, &request).await? {
+                Response::Ok(survey) => survey,
+                Response::Err { error } => return Err(error.into()),
+            };
             let now = survey.ts.parse::<jiff::Timestamp>()?.as_microsecond();
             let subjects = survey.state.subjects.into_keys();
             let keys = subjects.filter_map(|it| Some(it.strip_prefix(&self.store.prefix)?.into()));

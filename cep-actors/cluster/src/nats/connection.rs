@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_nats::{Client, ConnectErrorKind, ConnectOptions, ServerAddr, jetstream};
+use async_nats::connection::State;
+use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr, jetstream};
 use percent_encoding::percent_decode_str;
 use tokio::time::{Instant, sleep};
 
@@ -81,7 +82,14 @@ impl Settings {
     }
 
     async fn options(&self, servers: &[ServerAddr]) -> Result<ConnectOptions, Error> {
+        let warn = self.warn.clone();
         let mut options = ConnectOptions::new()
+            .event_callback(move |event| {
+                if event == Event::Disconnected {
+                    warn("the connection to NATS is lost; trying again");
+                }
+                std::future::ready(())
+            })
             .name("cedro")
             .ignore_discovered_servers()
             .ping_interval(Duration::from_secs(2))
@@ -186,6 +194,18 @@ impl Connection {
     #[doc(hidden)]
     pub fn client(&self) -> &Client {
         &self.client
+    }
+
+    /// Returns once no server could be reached for two seconds.
+    #[doc(hidden)]
+    pub async fn away(&self) -> Error {
+        let mut misses = 0;
+        while misses <= 4 {
+            sleep(Duration::from_millis(500)).await;
+            let is_away = self.client.connection_state() != State::Connected;
+            misses = if is_away { misses + 1 } else { 0 };
+        }
+        Error::of(ErrorKind::Unavailable, "NATS cannot be reached")
     }
 
     /// A word that no other call gives, in any process.

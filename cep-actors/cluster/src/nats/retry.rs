@@ -14,6 +14,8 @@ use crate::{Error, ErrorKind};
 pub(super) const FIRST_WAIT: Duration = Duration::from_secs(1);
 /// Counted in waits and not by the clock, so that time spent frozen does not use it up.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// Servers that are starting may deny a stream that they have, but not for this long.
+const DENIAL: Duration = Duration::from_secs(15);
 pub(super) const PAUSE: Duration = Duration::from_millis(100);
 
 pub(super) type Fault = Box<dyn StdError + Send + Sync>;
@@ -54,11 +56,20 @@ pub(super) async fn patiently<T, F: Future<Output = Result<T, Fault>>>(
     mut attempt: impl FnMut() -> F,
 ) -> Result<T, Error> {
     let (mut wait, mut spent) = (FIRST_WAIT, Duration::ZERO);
+    let mut denied = Duration::ZERO;
     loop {
         let why = match timeout(wait, attempt()).await {
             Ok(Ok(value)) => return Ok(value),
             Ok(Err(fault)) => match refusal(&*fault) {
                 Some(kind) => return Err(Error::of(kind, format!("{what}: {fault}"))),
+                None if code(&*fault) == Some(ErrorCode::STREAM_NOT_FOUND) => {
+                    denied += PAUSE;
+                    if denied > DENIAL {
+                        let why = "it was deleted, or the servers have lost their store";
+                        return Err(Error::invalid(format!("{what} is gone: {why}")));
+                    }
+                    fault.to_string()
+                }
                 None => fault.to_string(),
             },
             Err(_) => {

@@ -38,7 +38,9 @@ pub async fn reset(connection: &Connection, force: bool) -> Result<bool, Error> 
             let leases = registry.roles.list().await?.into_iter();
             let mut own = leases.filter(|lease| lease.name == Role::Dealer.to_string());
             let position = own.next().and_then(|lease| lease.position);
-            (position.or(record.last_event)).unwrap_or(record.events_before)
+            // A reset that has finished its work may have removed the lease.
+            let worked_off = record.last_event.filter(|_| record.finished);
+            position.or(worked_off).unwrap_or(record.events_before)
         } else {
             // This lets go of the events that wait for late ones, and moves the clock no further.
             move_clock(&events, Clock::Until(cedro::Instant::MIN)).await?
@@ -51,8 +53,8 @@ pub async fn reset(connection: &Connection, force: bool) -> Result<bool, Error> 
     if !force && !record.finished {
         let (plan, timing) = terms.compile().map_err(suggest_force)?;
         let own = Registry::open(connection, NAME, DEFAULT_TTL).await?;
-        let pool = Pool::open(connection, own, record.clone(), plan, timing).await?;
-        finish(connection, pool).await?;
+        let pool = Pool::open(connection, own, record.clone(), plan, timing).await;
+        finish(connection, pool.map_err(suggest_force)?).await?;
     }
     forget(connection, &registry, record, terms.partitions).await?;
     Ok(true)

@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 use super::Registry;
 use super::balance::assign;
 use super::definition::{Record, Setup};
-use super::role::{Pool, Role};
+use super::role::{Pool, Role, STREAM_BYTES};
 use crate::nats::{Connection, Lease};
 use crate::{Error, ErrorKind};
 
@@ -20,6 +20,8 @@ use crate::{Error, ErrorKind};
 const LOOKS_PER_LEASE: u32 = 15;
 /// A dead worker's name is forgotten after this long.
 const FORGET_AFTER: Duration = Duration::from_secs(60);
+/// Of the input, the output, the rejected events and the buckets.
+const SHARED_BYTES: u64 = 584 << 20;
 const MAX_NAME_BYTES: usize = 64;
 
 /// A member of a pool.
@@ -53,7 +55,16 @@ impl Worker {
         }
         let registry = Registry::open(connection, name, lease_time).await?;
         let (record, plan) = Record::agree(connection, &registry.bucket, setup).await?;
-        let pool = Pool::open(connection, registry, record, plan, setup.timing.clone()).await?;
+        let mebibytes = (SHARED_BYTES + 2 * STREAM_BYTES * plan.partitions() as u64) >> 20;
+        let pool = Pool::open(connection, registry, record, plan, setup.timing.clone()).await;
+        let pool = pool.map_err(|error| match error.kind() {
+            ErrorKind::Full => Error::invalid(format!(
+                "{error}; this pool reserves about {mebibytes} MiB on a server, and 1 GiB more for \
+                 large states. Give the servers more room, or run `cedro cluster reset --force` and \
+                 start with fewer --partitions"
+            )),
+            _ => error,
+        })?;
         Self::enter(pool, name, lease_time).await
     }
 

@@ -56,6 +56,9 @@ impl Workflow {
         stop: impl Future<Output = ()>,
     ) -> Result<(), Error> {
         let workers = self.share(peer)?;
+        if workers.is_empty() {
+            connection.warn("this peer has nothing to do: there are more peers than workers");
+        }
         let registry = Registry::open(connection).await?;
         registry.enter(self).await?;
         let name = match peer {

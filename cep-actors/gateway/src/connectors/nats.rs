@@ -200,6 +200,16 @@ impl Connector for Feed {
     async fn run(&mut self, port: &Port) -> io::Result<()> {
         let connection = Connection::open(&self.settings).await;
         let connection = connection.map_err(io::Error::other)?;
+        // Ending is as safe as a crash, and shows in the gateway's health.
+        tokio::select! {
+            outcome = self.feed(port, &connection) => outcome,
+            error = connection.away() => Err(io::Error::other(error)),
+        }
+    }
+}
+
+impl Feed {
+    async fn feed(&mut self, port: &Port, connection: &Connection) -> io::Result<()> {
         let stream = connection.events().await.map_err(io::Error::other)?;
         let most = connection.max_payload().saturating_sub(HEADER_BYTES);
         let mut saved = port.position().await?.unwrap_or(Position::after(0));

@@ -21,6 +21,8 @@ fn events_reach_the_cluster_once_through_an_outage_and_kills() {
 
     nats.kill(0);
     site.post(&events(3..5000));
+    site.logged("NATS cannot be reached");
+    site.shows("/healthz", "degraded");
     site.start();
     site.post(&events(5000..5001));
     nats.restart(0);

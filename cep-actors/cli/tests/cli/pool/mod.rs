@@ -138,6 +138,48 @@ fn full_streams_between_roles_only_slow_the_pool() {
 }
 
 #[test]
+fn columns_are_found_and_typed_as_in_a_file_and_json_stays_strict() {
+    let query = "INPUT A(stop_cat text, userid text, air_temp float, rom int)  INPUT B()
+        EVENT Q WHEN ANY(A AS a, B) OUTPUT a.stop_cat, a.userid, a.air_temp, a.rom";
+    let rows = "type,time,StopCat,user_id,Air Temp (C)\nA,1,x,12,2.5\nA,2,,1.50,\n";
+    let objects = r#"{"type":"A","time":3,"StopCat":"y","userid":12}"#;
+    let folder = Folder::with(&[("q.cedr", query), ("a.csv", rows), ("b.jsonl", objects)]);
+    let mut crew = Crew::new(Nats::one(), folder.0.path());
+    ask(&folder, &crew, "tail --idle-exit 1ms").assert_says("has no pool");
+    crew.add("a", "q.cedr --clock events --partitions 1");
+    ask(&folder, &crew, "send a.csv b.jsonl").assert_says("3 events sent");
+    let expected = folder.cedro("run q.cedr a.csv b.jsonl").stdout;
+    assert!(expected.contains(r#""stop_cat":"x","userid":"12","air_temp":2.5"#));
+    assert_eq!(tail(&folder, &crew, 3), expected);
+    crew.until(|status| status.counts.events == 3);
+    ask(&folder, &crew, "cluster status").assert_says("no event has had: `A.rom`, `B`");
+}
+
+#[test]
+fn a_pool_that_does_not_fit_says_how_to_go_on_and_loses_nothing() {
+    let config = Folder::with(&[("c", "jetstream { max_file_store: 800MB }")]);
+    let nats = Nats::with(&["--config", config.0.path().join("c").to_str().unwrap()]);
+    let folder = Folder::with(&[("q.cedr", "EVENT Q WHEN A")]);
+    let mut crew = Crew::new(nats, folder.0.path());
+    publish(&crew, r#"{"type":"A","time":1}"#);
+    ask(&folder, &crew, "worker q.cedr --clock events").assert_says("reserves about 1096 MiB");
+    ask(&folder, &crew, "cluster reset").assert_says("--force");
+    assert_eq!(ask(&folder, &crew, "cluster reset --force").status, Some(0));
+    crew.add("a", "q.cedr --clock events --partitions 2");
+    assert_eq!(objects(&tail(&folder, &crew, 1))[0]["time"], 1);
+}
+
+#[test]
+fn a_worker_ends_when_the_server_has_lost_its_store() {
+    let folder = Folder::with(&[("q.cedr", SILENT)]);
+    let mut crew = Crew::new(Nats::one(), folder.0.path());
+    crew.add("a", "q.cedr --partitions 1");
+    crew.settle();
+    crew.nats.wipe(0);
+    assert_eq!(crew.ending("a"), Some(2));
+}
+
+#[test]
 fn other_queries_are_refused_until_a_reset_which_loses_no_event() {
     let files = [
         ("old.cedr", "-- Beats\nEVENT Old WHEN Beat PARTITION BY id"),
