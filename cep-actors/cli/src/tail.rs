@@ -10,6 +10,9 @@ use cedro_io::printable;
 use crate::failure::{Failure, say};
 use crate::nats::{NatsArgs, block_on};
 
+/// For a remark that can be done without.
+const PATIENCE: Duration = Duration::from_secs(5);
+
 /// The arguments of `cedro tail`.
 #[derive(clap::Args)]
 pub struct TailArgs {
@@ -54,7 +57,9 @@ pub fn tail(args: &TailArgs) -> Result<(), Failure> {
                 Ok(item) => Some(item?),
                 // Silence may also mean that a server is away.
                 Err(_) if stream.state().await?.last < next => {
-                    return explain_silence(&connection).await;
+                    // A reader need not be allowed to see the pool's state.
+                    drop(tokio::time::timeout(PATIENCE, explain_silence(&connection)).await);
+                    return Ok(());
                 }
                 Err(_) => None,
             };
