@@ -102,9 +102,11 @@ fn it_has_the_methods_parameters_and_answers_of_the_router() {
                 answer.expect(405, "method");
                 continue;
             };
-            if path.starts_with("/demo") {
+            // This gateway has neither a simulated house nor another gateway to forget.
+            let lacking = [("/demo", "`cedro demo`"), ("/links/", "no gateway `Q`")];
+            if let Some((_, why)) = lacking.iter().find(|it| path.starts_with(it.0)) {
                 assert!(operation["responses"].get("404").is_some());
-                answer.expect(404, "`cedro demo`");
+                answer.expect(404, why);
                 continue;
             }
             assert!(answer.status < 300, "{target}: {}", answer.body);
