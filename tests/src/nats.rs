@@ -1,6 +1,6 @@
 //! NATS servers on loopback, which end with the test.
 
-use std::io::Read;
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -40,9 +40,41 @@ impl Nats {
         Self::start(1, flags)
     }
 
-    /// A cluster of three. It may not have a leader yet.
+    /// A cluster of three that can place a stream on all of them.
     pub fn three() -> Self {
-        Self::start(3, &[])
+        // About one new cluster in forty never can, so that one is replaced.
+        let mut attempts = (0..5).map(|_| Self::start(3, &[]));
+        attempts
+            .find(Self::can_place)
+            .expect("NATS forms no cluster")
+    }
+
+    fn can_place(&self) -> bool {
+        let config = r#"{"name":"probe","num_replicas":3,"storage":"memory"}"#;
+        let is_placed = || {
+            let answer = self.ask("$JS.API.STREAM.CREATE.probe", config);
+            answer.is_ok_and(|answer| !answer.contains("\"error\""))
+        };
+        let began = Instant::now();
+        while !is_placed() {
+            if began.elapsed() > Duration::from_secs(15) {
+                return false;
+            }
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        true
+    }
+
+    /// The JSON that the first server answers a request with.
+    fn ask(&self, subject: &str, body: &str) -> io::Result<String> {
+        let mut stream = TcpStream::connect(("127.0.0.1", self.ports[0].0))?;
+        stream.set_read_timeout(Some(Duration::from_secs(1)))?;
+        let size = body.len();
+        write!(stream, "CONNECT {{}}\r\nSUB answer 1\r\n")?;
+        write!(stream, "PUB {subject} answer {size}\r\n{body}\r\n")?;
+        let mut lines = BufReader::new(stream).lines();
+        let answer = lines.find(|line| line.as_ref().map_or(true, |it| it.starts_with('{')));
+        answer.unwrap_or(Err(io::ErrorKind::UnexpectedEof.into()))
     }
 
     fn start(count: usize, flags: &[&str]) -> Self {
