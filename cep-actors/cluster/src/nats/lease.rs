@@ -10,9 +10,9 @@ use tokio::sync::{Mutex, OnceCell, watch};
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
-use super::Bucket;
 use super::leases::{Record, Saved};
 use super::retry::{FIRST_WAIT, patiently};
+use super::{Bucket, Connection};
 use crate::{Error, ErrorKind};
 
 /// A larger state goes to the object store, since the record is written at each renewal.
@@ -83,6 +83,34 @@ impl Held {
     }
 }
 
+impl Connection {
+    /// Finds or creates the object store for large checkpoints.
+    async fn states(&self) -> Result<ObjectStore, Error> {
+        let name = format!("{}_states", self.cluster());
+        let config = object_store::Config {
+            bucket: name.clone(),
+            max_bytes: OBJECTS_BYTES,
+            num_replicas: self.replicas,
+            ..object_store::Config::default()
+        };
+        let open = || async {
+            Ok(match self.look_up(&format!("OBJ_{name}")).await? {
+                Some(_) => self.context.get_object_store(&name).await?,
+                None => self.context.create_object_store(config.clone()).await?,
+            })
+        };
+        patiently(format!("the object store {name}"), open).await
+    }
+
+    /// A store with replicas cannot be made while a server is down, so it is made before it is needed.
+    pub(crate) async fn prepare_states(&self) -> Result<(), Error> {
+        if self.replicas > 1 {
+            self.states().await?;
+        }
+        Ok(())
+    }
+}
+
 impl Lease {
     pub(super) fn hold(bucket: Bucket, key: String, record: Record, revision: u64) -> Self {
         let (period, prefix) = (
@@ -129,26 +157,7 @@ impl Lease {
 
     async fn objects(&self) -> Result<&ObjectStore, Error> {
         let connection = &self.held.bucket.connection;
-        let name = format!("{}_states", connection.cluster());
-        let config = object_store::Config {
-            bucket: name.clone(),
-            max_bytes: OBJECTS_BYTES,
-            num_replicas: connection.replicas,
-            ..object_store::Config::default()
-        };
-        let open = || async {
-            Ok(match connection.look_up(&format!("OBJ_{name}")).await? {
-                Some(_) => connection.context.get_object_store(&name).await?,
-                None => {
-                    connection
-                        .context
-                        .create_object_store(config.clone())
-                        .await?
-                }
-            })
-        };
-        let what = format!("the object store {name}");
-        self.objects.get_or_try_init(|| patiently(what, open)).await
+        self.objects.get_or_try_init(|| connection.states()).await
     }
 
     async fn saved(&self) -> Option<(u64, Saved)> {

@@ -82,6 +82,7 @@ impl Pool {
         let [dealt, found] = stream_names(&record);
         let names = dealt.iter().chain(&found).map(String::as_str);
         let mut dealt = try_join_all(names.map(open)).await?;
+        connection.prepare_states().await?;
         Ok(Self {
             connection: connection.clone(),
             registry,

@@ -67,6 +67,7 @@ impl Registry {
     /// Enters the workflow and makes its streams, unless another peer has.
     pub async fn enter(&self, flow: &Workflow) -> Result<(), Error> {
         self.agree(&definition(flow)).await?;
+        self.connection.prepare_states().await?;
         let listed = self.listings().await?;
         for plan in &flow.streams {
             if listed.iter().any(|listing| listing.name == plan.name) {

@@ -134,6 +134,9 @@ async fn peers_outlast_one_of_three_servers() {
     send(&connection, &events[..100]).await;
     checkpointed(&connection).await;
     send(&connection, &events[100..200]).await;
+    // It could not be made with a server down, when a state first grows large.
+    let context = async_nats::jetstream::new(connection.client().clone());
+    context.get_object_store("cedro_states").await.unwrap();
     let used = connection.client().server_info().server_name;
     nats.kill(used.strip_prefix("server").unwrap().parse().unwrap());
     send(&connection, &events[200..]).await;
