@@ -114,3 +114,20 @@ fn a_payload_is_exactly_one_object() {
     }
     assert!(decoder.decode(br#"{"type":"A"}"#, None).is_err());
 }
+
+#[test]
+fn each_row_is_read_by_its_own_columns() {
+    let mut decoder = JsonDecoder::with_rows(&wanted(), &ReadOptions::default());
+    for (cells, expected) in [
+        (r#""V (m)":1,"Note Text":"a""#, r#"[Int(1), Text("a")]"#),
+        (r#""V (m)":2,"Note Text":1.50"#, r#"[Int(2), Text("1.50")]"#),
+        (r#""Note Text":"b","V (m)":3"#, r#"[Int(3), Text("b")]"#),
+        (r#""Note Text":"c""#, r#"[Missing, Text("c")]"#),
+        (r#""Note Text":"d","V (m)":4"#, r#"[Int(4), Text("d")]"#),
+        (r#""other":"e","V (m)":5"#, "[Int(5), Missing]"),
+    ] {
+        let row = format!(r#"{{"cedro_row":1,"type":"A","time":1,{cells}}}"#);
+        let event = decoder.decode(row.as_bytes(), None).unwrap();
+        assert_eq!(event.with_values(|it| format!("{it:?}")), expected);
+    }
+}
