@@ -15,7 +15,7 @@ use crate::Error;
 
 /// How long a lease lasts without being renewed.
 pub const DEFAULT_TTL: Duration = Duration::from_secs(3);
-const BUCKET_BYTES: u64 = 32 << 20;
+pub(crate) const BUCKET_BYTES: u64 = 32 << 20;
 const MARK: &[u8; 8] = b"CEDROLEA";
 const VERSION: u16 = 1;
 

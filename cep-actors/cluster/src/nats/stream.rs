@@ -15,7 +15,7 @@ use super::{Connection, HeaderMap, Reader, Writer};
 use crate::Error;
 
 /// Of the input stream, and of the output stream.
-const PUBLIC_BYTES: u64 = 256 << 20;
+pub(crate) const PUBLIC_BYTES: u64 = 256 << 20;
 
 /// The size of a new stream, and what happens beyond it. One that exists keeps its settings.
 #[derive(Clone, Copy, Debug)]

@@ -7,7 +7,7 @@ use crate::nats::{Connection, Limit, Reader, Stream};
 use crate::steps::{Rejection, RejectionKind};
 use crate::versioned::{from_json, to_json};
 
-const STREAM_BYTES: u64 = 16 << 20;
+pub(super) const STREAM_BYTES: u64 = 16 << 20;
 /// How much of an event's line is kept.
 const TEXT_BYTES: usize = 300;
 

@@ -9,19 +9,23 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::Registry;
 use super::balance::assign;
 use super::definition::{Record, Setup};
 use super::role::{Pool, Role, STREAM_BYTES};
-use crate::nats::{Connection, Lease};
-use crate::{Error, ErrorKind};
+use super::{BUCKET_BYTES, Registry, rejected};
+use crate::nats::{Connection, LEASES_BYTES, Lease, PUBLIC_BYTES};
+use crate::{Error, ErrorKind, workflow};
 
 /// How often a worker looks at the leases, in the time that one lasts.
 const LOOKS_PER_LEASE: u32 = 15;
 /// A dead worker's name is forgotten after this long.
 const FORGET_AFTER: Duration = Duration::from_secs(60);
 /// Of the input, the output, the rejected events and the buckets.
-const SHARED_BYTES: u64 = 584 << 20;
+const SHARED_BYTES: u64 = 2 * PUBLIC_BYTES
+    + rejected::STREAM_BYTES
+    + BUCKET_BYTES
+    + LEASES_BYTES
+    + workflow::BUCKET_BYTES;
 const MAX_NAME_BYTES: usize = 64;
 
 /// A member of a pool.

@@ -53,7 +53,7 @@ use file::Text;
 pub use file::WorkflowError;
 use layout::{StreamPlan, WorkerPlan};
 pub use peer::Peer;
-pub(crate) use registry::exists;
+pub(crate) use registry::{BUCKET_BYTES, exists};
 pub use run::Run;
 pub use streams::{Element, Start, StreamInfo, Streams, Subscription};
 

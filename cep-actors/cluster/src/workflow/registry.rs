@@ -14,7 +14,7 @@ use crate::versioned::{from_json, to_json};
 
 /// The name of the bucket, and of the group of leases.
 pub(super) const GROUP: &str = "flow";
-const BUCKET_BYTES: u64 = 8 << 20;
+pub(crate) const BUCKET_BYTES: u64 = 8 << 20;
 pub(super) const STREAM_BYTES: u64 = 32 << 20;
 const DEFINITION: &str = "definition";
 const STREAM: &str = "stream.";
