@@ -1,6 +1,5 @@
 //! A role while it is held, and its checkpoints.
 
-use std::mem;
 use std::sync::Arc;
 
 use async_nats::jetstream::object_store::{self, ObjectStore};
@@ -192,14 +191,16 @@ impl Lease {
         if self.is_lost() {
             return Err(self.held.fenced());
         }
-        // Listed before a write that is fenced, so none of them can be a later holder's.
-        let strays = match state.len() > INLINE_BYTES && !mem::replace(&mut *has_swept, true) {
-            true => self.list_objects().await,
-            false => Vec::new(),
-        };
-        let saved = match state.len() <= INLINE_BYTES {
-            true => Saved::Here(state.to_vec()),
-            false => Saved::Object(self.upload(before.as_ref(), state).await?),
+        let mut strays = Vec::new();
+        let saved = if state.len() <= INLINE_BYTES {
+            Saved::Here(state.to_vec())
+        } else {
+            if !*has_swept {
+                *has_swept = true;
+                // Listed before a write that is fenced, so none of them can be a later holder's.
+                strays = self.list_objects().await;
+            }
+            Saved::Object(self.upload(before.as_ref(), state).await?)
         };
         let new = saved.clone();
         let outcome = self
