@@ -221,13 +221,10 @@ impl Catalogue {
 }
 
 impl Compiled {
-    fn written(&self) -> &Program {
-        (self.catalogue.placement.written()).unwrap_or(&self.program)
-    }
-
     /// The queries that go on under their name, and lose a clause that they had `before`.
     pub fn changed_since(&self, before: &Self) -> Vec<&str> {
-        let (new, old) = (self.written(), before.written());
+        let new = self.catalogue.placement.written(&self.program);
+        let old = before.catalogue.placement.written(&before.program);
         let kept: HashSet<_> = new
             .compiled()
             .objects

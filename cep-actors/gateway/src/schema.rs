@@ -68,7 +68,7 @@ impl Schema {
         Self {
             longest_window: longest.unwrap_or(Duration::ZERO),
             link_latencies: vec![Duration::ZERO; program.queries().len()],
-            written: catalogue.placement.written().unwrap_or(&program).clone(),
+            written: catalogue.placement.written(&program).clone(),
             catalogue,
             program,
             routes,

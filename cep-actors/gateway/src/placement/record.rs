@@ -71,9 +71,9 @@ impl Placement {
         *self == Self::default()
     }
 
-    /// The queries as the user wrote them, unless those are what runs here.
-    pub fn written(&self) -> Option<&Program> {
-        self.written.0.as_ref()
+    /// The queries as the user wrote them, given those that run here.
+    pub fn written<'a>(&'a self, running: &'a Program) -> &'a Program {
+        self.written.0.as_ref().unwrap_or(running)
     }
 
     pub(super) fn parts(&self) -> impl Iterator<Item = &Part> {
