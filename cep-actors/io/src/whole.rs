@@ -68,7 +68,7 @@ impl Whole {
             Value::Int(value) => value.into(),
             Value::Float(value) => value.into(),
             Value::Text(text) => text.into(),
-            Value::Missing | Value::Time(_) | Value::Duration(_) => return,
+            Value::Missing | Value::Time(_) | Value::Duration(_) => Json::Null,
         };
         if self.add_key(name) {
             // Writing to a vector cannot fail.

@@ -79,6 +79,28 @@ fn one_process_prints_what_cedro_run_prints() {
 }
 
 #[test]
+fn an_empty_cell_is_not_filled_from_a_column_of_a_like_name() {
+    let workflow = "input = 'in'\n[[worker]]\nname = 'w'\nqueries = 'q.cedr'\n\
+                    reads = ['in']\nwrites = 'out'";
+    let query = "EVENT Seen WHEN ANY(A) AS a OUTPUT a.air_temp AS t";
+    for columns in [
+        "air_temp,Air Temp (F)",
+        "Air Temp (C),Air Temp (F)",
+        "AIR_TEMP,AirTemp",
+        "Air Temp,air-temp [F]",
+    ] {
+        let rows = format!("type,time,{columns}\nA,1,20,68\nA,2,,70\nA,3,22,\n");
+        let folder = Folder::with(&[("w.toml", workflow), ("q.cedr", query), ("e.csv", &rows)]);
+        for command in ["run q.cedr e.csv", "workflow run w.toml e.csv"] {
+            let printed = folder.cedro(command).stdout;
+            let values = printed.lines().map(|it| it.rsplit(':').next().unwrap());
+            let values: Vec<_> = values.collect();
+            assert_eq!(values, ["20}", "null}", "22}"], "{command}: {columns}");
+        }
+    }
+}
+
+#[test]
 fn one_process_warns_of_misspelt_names_in_any_worker() {
     let folder = folder();
     assert!(

@@ -32,6 +32,14 @@ pub(crate) struct Layout {
     pub(super) body: usize,
 }
 
+/// A column as a field of a whole event.
+pub(super) struct Key {
+    pub name: String,
+    pub cell: usize,
+    /// Whether another column would be taken for this one, were it left out of a row.
+    pub has_namesake: bool,
+}
+
 impl Layout {
     fn new(names: Vec<String>, separator: u8, options: &ReadOptions) -> Option<Self> {
         let time = if options.time_fields.is_empty() {
@@ -69,15 +77,19 @@ impl Layout {
         joined
     }
 
-    /// Each column's name and cell. Of two with one name, the first.
-    pub(super) fn keys(&self) -> Vec<(String, usize)> {
+    /// The named columns. Of two with one name, the first.
+    pub(super) fn keys(&self) -> Vec<Key> {
+        let stem = |name: &String| loose(split_remark(name).map_or(name, |(bare, _)| bare));
+        let stems: Vec<_> = self.names.iter().map(stem).collect();
         let names = self.names.iter().enumerate();
         let first =
             names.filter(|&(at, name)| !name.is_empty() && column(&self.names, name) == Some(at));
-        let cell = |index| index + usize::from(self.row_names);
-        first
-            .map(|(index, name)| (name.clone(), cell(index)))
-            .collect()
+        let key = |(at, name): (usize, &String)| Key {
+            name: name.clone(),
+            cell: at + usize::from(self.row_names),
+            has_namesake: stems.iter().filter(|it| **it == stems[at]).count() > 1,
+        };
+        first.map(key).collect()
     }
 
     /// This layout, adjusted so that `line` has a time, if that can be done.
@@ -143,12 +155,15 @@ pub(crate) fn column(names: &[String], name: &str) -> Option<usize> {
 /// The column of this whole name. Failing an exact one, `Stop Cat` stands for `stop_cat`.
 fn whole_column(names: &[String], name: &str) -> Option<usize> {
     let lower = name.trim().to_lowercase();
-    let loose = |name: &str| name.to_lowercase().replace([' ', '_', '-', '/', '.'], "");
     let exact = names.iter().position(|name| name.to_lowercase() == lower);
     exact.or_else(|| {
         let wanted = Some(loose(name)).filter(|name| !name.is_empty())?;
         names.iter().position(|name| loose(name) == wanted)
     })
+}
+
+fn loose(name: &str) -> String {
+    name.to_lowercase().replace([' ', '_', '-', '/', '.'], "")
 }
 
 pub(super) fn first_column(names: &[String], choices: &[&str]) -> Option<usize> {

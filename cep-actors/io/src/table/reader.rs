@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use cedro_clauses::Value;
+
 use super::cell::Cells;
-use super::layout::{Layout, column, first_column};
+use super::layout::{Key, Layout, column, first_column};
 use super::remarks::{is_rule, is_totals, is_units, split_remark, time_unit};
 use super::split::{Row, Unsplit};
 use crate::builder::Builder;
@@ -34,8 +36,8 @@ pub(crate) struct TableReader {
     has_time_unit: bool,
     pub(super) fields: Vec<Vec<Field>>,
     pub(super) cells: Cells,
-    /// The names and cells of the fields of a whole event.
-    keys: Vec<(String, usize)>,
+    /// The fields of a whole event.
+    keys: Vec<Key>,
     row: Row,
     joined: Vec<u8>,
 }
@@ -192,9 +194,12 @@ impl TableReader {
             }
         } else if let Some(whole) = &mut self.builder.whole {
             whole.begin(&decode_text(name));
-            for (key, cell) in &self.keys {
-                let cell = row.cell(*cell);
-                whole.add_cell(key, cell, self.cells.value(cell, false)?);
+            for key in &self.keys {
+                let cell = row.cell(key.cell);
+                let value = self.cells.value(cell, false)?;
+                if key.has_namesake || !matches!(value, Value::Missing) {
+                    whole.add_cell(&key.name, cell, value);
+                }
             }
             whole.mark_as_row();
             self.builder.record.push(whole.value());
